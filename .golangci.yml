@@ -70,6 +70,7 @@ linters:
             - spokesync/internal/hubspot
             - spokesync/internal/intake
             - spokesync/internal/link
+            - spokesync/internal/look
             - spokesync/internal/platform
             - spokesync/internal/problem
             - spokesync/internal/queue
@@ -78,11 +79,13 @@ linters:
             - spokesync/internal/retry
             - spokesync/internal/store
             - spokesync/internal/web
+            - spokesync/internal/wording
         app:
           list-mode: strict
           files: ["**/internal/app/**", "!$test"]
           allow:
             - $gostd
+            - github.com/altcha-org/altcha-lib-go
             - github.com/aws/aws-lambda-go
             - github.com/stretchr/testify
             - spokesync/internal/app
@@ -122,6 +125,7 @@ linters:
             - spokesync/internal/hubspot/webhook
             - spokesync/internal/intake
             - spokesync/internal/link
+            - spokesync/internal/look
             - spokesync/internal/platform
             - spokesync/internal/problem
             - spokesync/internal/replay
@@ -129,6 +133,7 @@ linters:
             - spokesync/internal/retry
             - spokesync/internal/store
             - spokesync/internal/web
+            - spokesync/internal/wording
         report:
           list-mode: strict
           files: ["**/internal/report/**", "!$test"]
@@ -191,6 +196,7 @@ linters:
           allow:
             - $gostd
             - golang.org/x
+            - github.com/altcha-org/altcha-lib-go
             - spokesync/internal/config
             - spokesync/internal/connector
             - spokesync/internal/consent
@@ -199,11 +205,13 @@ linters:
             - spokesync/internal/hubspot
             - spokesync/internal/intake
             - spokesync/internal/link
+            - spokesync/internal/look
             - spokesync/internal/platform
             - spokesync/internal/problem
             - spokesync/internal/queue
             - spokesync/internal/retry
             - spokesync/internal/store
+            - spokesync/internal/wording
         # The worker knows runners, and not HubSpot.
         queue:
           list-mode: strict
@@ -308,12 +316,14 @@ linters:
         # The rules are pure: nothing that they may import from this module does I/O.
         rules:
           list-mode: strict
-          files: ["**/internal/consent/**", "**/internal/link/**", "**/internal/config/**", "**/internal/event/**", "**/internal/retry/**", "**/internal/problem/**", "!$test"]
+          files: ["**/internal/consent/**", "**/internal/link/**", "**/internal/look/**", "**/internal/wording/**", "**/internal/config/**", "**/internal/event/**", "**/internal/retry/**", "**/internal/problem/**", "!$test"]
           allow:
             - $gostd
             - golang.org/x
             - github.com/agnivade/levenshtein
             - github.com/goccy/go-yaml
+            - github.com/lucasb-eyer/go-colorful
+            - github.com/nicksnyder/go-i18n
             - spokesync/internal/config
             - spokesync/internal/consent
             - spokesync/internal/event
@@ -321,12 +331,14 @@ linters:
             - spokesync/internal/platform/timex
             - spokesync/internal/problem
             - spokesync/internal/retry
+            - spokesync/internal/wording
         # Ingest must start fast, so its packages link neither CEL nor HubSpot's client.
         ingest:
           list-mode: strict
-          files: ["**/internal/app/ingest/**", "**/internal/web/public/**", "**/internal/web/pages/**", "**/internal/contact/*.go", "!$test"]
+          files: ["**/internal/app/ingest/**", "**/internal/web/public/**", "**/internal/web/{forms,pages,view}/**", "**/internal/contact/*.go", "!$test"]
           allow:
             - $gostd
+            - github.com/altcha-org/altcha-lib-go
             - spokesync/internal/app$
             - spokesync/internal/auth
             - spokesync/internal/config
@@ -337,18 +349,22 @@ linters:
             - spokesync/internal/hubspot/webhook
             - spokesync/internal/intake
             - spokesync/internal/link
+            - spokesync/internal/look
             - spokesync/internal/platform
             - spokesync/internal/problem
             - spokesync/internal/retry
             - spokesync/internal/store
             - spokesync/internal/web/api
+            - spokesync/internal/web/forms
             - spokesync/internal/web/pages
             - spokesync/internal/web/public
+            - spokesync/internal/web/view
+            - spokesync/internal/wording
         # A new group may import nothing until it has a rule of its own.
         other:
           list-mode: strict
           files:
             - "**/internal/**"
             - "!$test"
-            - "!**/internal/{app,auth,cli,config,connector,consent,contact,event,flow,hubspot,intake,link,platform,problem,queue,replay,report,retry,store,web}/**"
+            - "!**/internal/{app,auth,cli,config,connector,consent,contact,event,flow,hubspot,intake,link,look,platform,problem,queue,replay,report,retry,store,web,wording}/**"
           allow: [$gostd]

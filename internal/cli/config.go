@@ -20,7 +20,7 @@ import (
 func (in *invocation) configCommand() *cobra.Command {
 	return group("config", "Check, compare, publish and fetch a connector's config",
 		in.validateCommand(), in.diffCommand(), in.pushCommand(), in.publishCommand(),
-		in.pullCommand(), in.rollbackCommand(), in.versionsCommand(), in.schemaCommand())
+		in.pullCommand(), in.rollbackCommand(), in.versionsCommand(), in.schemaCommand(), in.wordingCommand())
 }
 
 // offlineFaults is every check of a publish that needs no deployment.

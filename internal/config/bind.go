@@ -53,6 +53,9 @@ func newBinder(ids map[string]ID) binder {
 }
 
 func (b binder) bind(path string, n *node, to reflect.Value) {
+	if n.kind == nullNode && to.Type() == reflect.TypeFor[Color]() {
+		b.faults.Add(path, colorFault)
+	}
 	if n.kind == nullNode {
 		return // a field without a value counts as left out
 	}
@@ -169,7 +172,7 @@ func (b binder) bindMap(path string, n *node, to reflect.Value) {
 	t := to.Type()
 	for name, value := range b.entries(path, n) {
 		entry := reflect.New(t.Elem()).Elem()
-		if value.kind == nullNode && entry.Kind() == reflect.String {
+		if value.kind == nullNode && entry.Type() == reflect.TypeFor[Expression]() {
 			entry.SetString(value.text) // null is an expression too
 		}
 		b.bind(child(path, name), value, entry)

@@ -22,6 +22,11 @@ type Brand struct {
 	HubSpotBrandID *ID                `json:"hubspot_brand_id,omitempty" named:"brand" doc:"An id or a name. Left out on an account without Brands. The default brand is 0"`
 	Fields         []string           `json:"fields,omitempty" doc:"The contact properties that a site may send"`
 	Attribution    Attribution        `json:"attribution,omitzero" doc:"The contact property for each part of a first touch"`
+	Language       string             `json:"language,omitempty" doc:"Of its pages and mail: en, which is the default, de, fr, es, it, nl or pt"`
+	Look           Look               `json:"look,omitzero" doc:"The colour, logo and links of its pages and mail"`
+	Wording        map[string]string  `json:"wording,omitempty" doc:"Its own texts, by the keys that spokesync config wording prints"`
+	RecordIP       bool               `json:"record_ip,omitempty" doc:"True keeps the IP address of each sign-up and confirmation as evidence"`
+	Protection     Protection         `json:"protection,omitzero" doc:"Its defence against bots"`
 	Products       map[string]Product `json:"products" doc:"What a person can subscribe to, by name"`
 }
 
@@ -31,6 +36,15 @@ func (b *Brand) IsEnabled() bool { return b.Enabled == nil || *b.Enabled }
 // HasHost reports whether a lower-case hostname is among the brand's hosts, or is its link host.
 func (b *Brand) HasHost(host string) bool {
 	return slices.Contains(b.Hosts, host) || host != "" && b.LinkHost == host
+}
+
+// Site returns the site that a page or link on host belongs to. That is host itself if it is one of
+// the brand's sites, which then proxies our routes. Otherwise it is the brand's first.
+func (b *Brand) Site(host string) string {
+	if len(b.Hosts) == 0 || slices.Contains(b.Hosts, host) {
+		return host
+	}
+	return b.Hosts[0]
 }
 
 // HubSpotBrand is the brand whose opt-outs from all email apply. An account without Brands has only the default one, 0.
@@ -95,6 +109,8 @@ func (a Attribution) Properties() map[string]string {
 
 // Product is one thing to subscribe to, and what that means in HubSpot.
 type Product struct {
+	Title             string                     `json:"title,omitempty" doc:"What subscribers see. The default is made from its name"`
+	Description       string                     `json:"description,omitempty" doc:"A line under the title"`
 	SubscriptionTypes []ID                       `json:"subscription_types" named:"subscription type" doc:"The HubSpot subscription types that consent is written to, by id or name"`
 	LegalBasis        string                     `json:"legal_basis,omitempty" doc:"The default is CONSENT_WITH_NOTICE"`
 	DoubleOptIn       bool                       `json:"double_opt_in,omitempty" doc:"True waits until the person confirms by mail"`

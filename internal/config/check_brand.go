@@ -37,6 +37,8 @@ func (k *checker) brand(path string, b *Brand) {
 	if _, err := mail.ParseAddress(b.Sender); b.Sender != "" && err != nil {
 		k.note(child(path, "sender"), "must be an address such as news@example.com or Example News <news@example.com>")
 	}
+	k.look(path, b)
+	k.protection(child(path, "protection"), b.Protection)
 	owner := b.HubSpotBrand()
 	if owner < 0 {
 		k.note(child(path, "hubspot_brand_id"), "may not be negative")
@@ -106,6 +108,8 @@ func (k *checker) owner(path string, types []ID, owner ID) {
 }
 
 func (k *checker) product(path string, p Product) {
+	k.note(child(path, "title"), lengthFault(p.Title))
+	k.note(child(path, "description"), lengthFault(p.Description))
 	if len(p.SubscriptionTypes) == 0 {
 		k.note(child(path, "subscription_types"), "needs at least one subscription type, to record consent in")
 	}

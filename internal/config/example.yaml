@@ -1,4 +1,4 @@
-# Two sites that share one HubSpot account. The numbers are HubSpot's ids for
+# Three sites that share one HubSpot account. The numbers are HubSpot's ids for
 # brands, subscription types and lists: replace them with your account's.
 version: "3.0"
 
@@ -34,3 +34,19 @@ brands:
         # For HubSpot's dynamic segments to filter on.
         properties:
           kitchen_recipes: {subscribed: "true", unsubscribed: "false"}
+
+  - id: garten
+    name: Gärtnerpost
+    hosts: [garten.example.com]
+    hubspot_brand_id: 1003
+    sender: post@garten.example.com
+    # Its pages and mail are in this language and look.
+    language: de
+    look:
+      color: "#0a7d55"
+      privacy_url: https://garten.example.com/datenschutz
+      imprint_url: https://garten.example.com/impressum
+    protection: {challenge: true}
+    fields: [firstname]
+    products:
+      wochenpost: {title: Wochenpost, description: Jeden Freitag, subscription_types: [2004], double_opt_in: true}

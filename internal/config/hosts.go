@@ -44,6 +44,7 @@ func (c *Config) normalizeHosts() {
 			brand.Hosts[j], _ = NormalHost(host)
 		}
 		brand.LinkHost, _ = NormalHost(brand.LinkHost)
+		brand.Protection.normalize()
 	}
 }
 

@@ -57,7 +57,7 @@ func TestHoweverItIsSaved(t *testing.T) {
 		"JSON":             string(compact),
 		"JSON with tabs":   "\uFEFF" + string(tabbed),
 		"JSON escapes":     strings.ReplaceAll(string(compact), "Garden", `G\u0061rden`),
-		"bare scalars":     strings.ReplaceAll(example, `"`, ""),
+		"bare scalars":     strings.NewReplacer(`"#0a7d55"`, `"#0a7d55"`, `"`, "").Replace(example),
 		"quoted ids":       strings.NewReplacer("1001", `"1001"`, "301", "'301'").Replace(example),
 		"typed hosts":      strings.Replace(example, "garden.example.com", "Garden.Example.COM.", 1),
 	} {

@@ -134,6 +134,10 @@ func (s *Service) publish(ctx context.Context, version Version, force bool) (*Ve
 	if err := store.Retry(ctx, func() error { return s.activate(ctx, &version, checked, force) }); err != nil {
 		return nil, err
 	}
+	if s.Published != nil {
+		c.Version, c.PortalID = version.Number, cmp.Or(checked.portalID, c.PortalID)
+		_ = s.Published(ctx, c) // the version is active all the same, and the reconciler does this work too
+	}
 	return &version, nil
 }
 

@@ -99,9 +99,15 @@ func (b Book) ForgetAddress(ctx context.Context, erasure *store.Erasure, former 
 				address.ErasedMoverLeftAt = former.Until
 				noteMove = markers.Put(&address.marker)
 			}
+			if err := b.forgetHeld(ctx, former.Email, former.Until); err != nil {
+				return err
+			}
 			return b.Store.Commit(ctx, noteMove, formerAddresses.Remove(former))
 		}
 		if err := findEvents(); err != nil {
+			return err
+		}
+		if err := b.forgetHeld(ctx, former.Email, erasure.At); err != nil {
 			return err
 		}
 		address.markErased(erasure.At)

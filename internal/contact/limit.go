@@ -60,11 +60,7 @@ func (b Book) limit(ctx context.Context, signup *Signup) error {
 // admit refuses a request if the window is full. The refusal says when enough of the
 // oldest counts will have left the window to make room.
 func (a *allowance) admit() error {
-	var total int64
-	for _, n := range a.counts {
-		total += n
-	}
-	slots := 0
+	total, slots := a.counts.Total(), 0
 	for ; total >= a.most; slots++ {
 		total -= a.counts[slots]
 	}

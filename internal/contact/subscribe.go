@@ -18,9 +18,10 @@ import (
 
 // Signup is a subscription request, and what is known of where it came from.
 type Signup struct {
-	Request        subscription.Request
-	Brand          *catalog.Brand
-	Source         consent.Authority
+	Request subscription.Request
+	Brand   *catalog.Brand
+	Source  consent.Authority
+	// IdempotencyKey is empty for a plain form, whose repeats are known by their content.
 	IdempotencyKey string
 	// Keyed is set if it came with an Event API key, even on a visitor's behalf.
 	Keyed bool
@@ -29,63 +30,113 @@ type Signup struct {
 	Site string
 }
 
+// acceptance is one sign-up on its way to being stored. It outlasts the tries of its transaction.
+type acceptance struct {
+	Book
+	*Signup
+	fingerprint string
+	receipt     intake.Receipt
+	// admitted is set once the sign-up has been counted against the limits, and held if it came in
+	// a surge. A conflict repeats the transaction, but must not count it again.
+	admitted, held bool
+}
+
 // Subscribe commits a request's facts, evidence and event in one transaction.
 func (b Book) Subscribe(ctx context.Context, signup Signup) (intake.Receipt, error) {
 	content, err := json.Marshal(signup.Request)
 	if err != nil {
 		return intake.Receipt{}, fmt.Errorf("encode the request: %w", err)
 	}
-	// Requests with and without an API key get different event ids. Otherwise a stranger could
-	// guess a server's next idempotency key, and use it up first.
-	receipt := intake.Receipt{EventID: b.EventID(signup.Brand.ID, strconv.FormatBool(signup.Keyed), signup.IdempotencyKey)}
-	fingerprint := b.Fingerprint(string(signup.Source), string(content))
-
-	// A conflict repeats the transaction, but must not count against the rate limits again.
-	admitted := false
-	err = store.Retry(ctx, func() error {
-		// A repeat is answered first: neither a new config nor a limit may turn it into a refusal.
-		receipt.Replayed, err = b.Repeated(ctx, receipt.EventID, fingerprint)
-		if receipt.Replayed || err != nil {
-			return err
-		}
-		if !admitted {
-			if err := b.admit(ctx, &signup); err != nil {
-				return err
-			}
-			admitted = true
-		}
-		owners, err := b.ownersOf(ctx, signup.Request.Email)
-		if err != nil {
-			return err
-		}
-		submission := signup.submission(receipt.EventID, now())
-		edit, err := b.editFor(ctx, owners, submission, false)
-		if err != nil {
-			return err
-		}
-		accepted, err := edit.submit(ctx, submission, signup.IdempotencyKey)
-		if err != nil {
-			return err
-		}
-		accepted.Fingerprint = fingerprint
-		return edit.Commit(ctx)
-	})
-	return receipt, err
+	a := &acceptance{Book: b, Signup: &signup, fingerprint: b.Fingerprint(string(signup.Source), string(content))}
+	err = store.Retry(ctx, func() error { return a.try(ctx) })
+	return a.receipt, err
 }
 
-// admit checks a request against its brand, and a visitor's also against the rate limits.
-func (b Book) admit(ctx context.Context, signup *Signup) error {
-	if err := signup.Request.Check(signup.Brand, signup.Source, time.Now()); err != nil {
+// try is one try at the transaction: answer a repeat, check the request, find the person, apply
+// the limits, and commit.
+func (a *acceptance) try(ctx context.Context) error {
+	// A repeat is answered first: neither a new config nor a limit may turn it into a refusal.
+	if a.IdempotencyKey != "" {
+		// Requests with and without an API key get different event ids. Otherwise a stranger could
+		// guess a server's next idempotency key, and use it up first.
+		eventID := a.EventID(a.Brand.ID, strconv.FormatBool(a.Keyed), a.IdempotencyKey)
+		if repeated, err := a.takeID(ctx, eventID); repeated || err != nil {
+			return err
+		}
+	}
+	if err := a.Request.Check(a.Brand, a.Source, time.Now()); err != nil {
 		return err
 	}
-	if signup.Source != consent.Visitor {
-		return nil
+	challenge, err := a.solvedChallenge(a.Signup)
+	if err != nil {
+		return err
 	}
-	return b.limit(ctx, signup)
+	owners, err := a.ownersOf(ctx, a.Request.Email)
+	if err != nil {
+		return err
+	}
+	if a.IdempotencyKey == "" {
+		eventID, err := a.formEventID(ctx, owners, a.Brand.ID, a.fingerprint)
+		if err != nil {
+			return err
+		}
+		if repeated, err := a.takeID(ctx, eventID); repeated || err != nil {
+			return err
+		}
+	}
+	spendProof, err := a.spend(ctx, challenge)
+	if err != nil {
+		return err
+	}
+	if err := a.admit(ctx); err != nil {
+		return err
+	}
+	return a.commit(ctx, owners, spendProof)
 }
 
-func (s Signup) submission(eventID string, now time.Time) *subscription.Submission {
+// takeID puts the sign-up's event id in the receipt, and reports whether it has been accepted before.
+func (a *acceptance) takeID(ctx context.Context, eventID string) (repeated bool, err error) {
+	repeated, err = a.Repeated(ctx, eventID, a.fingerprint)
+	a.receipt = intake.Receipt{EventID: eventID, Replayed: repeated}
+	return repeated, err
+}
+
+// admit counts a visitor's sign-up against the rate limits, and finds out whether to hold it.
+func (a *acceptance) admit(ctx context.Context) (err error) {
+	if a.admitted || a.Source != consent.Visitor {
+		return nil
+	}
+	if err := a.limit(ctx, a.Signup); err != nil {
+		return err
+	}
+	if a.held, err = a.isSurge(ctx, a.Signup); err != nil {
+		return fmt.Errorf("count the brand's sign-ups: %w", err)
+	}
+	a.admitted = true
+	return nil
+}
+
+func (a *acceptance) commit(ctx context.Context, owners *addressOwners, spendProof store.Change) error {
+	submission := a.submission(a.receipt.EventID, now())
+	if a.held {
+		return a.Store.Commit(ctx, a.hold(submission, a.IdempotencyKey, a.fingerprint), spendProof)
+	}
+	edit, err := a.editFor(ctx, owners, submission, false)
+	if err != nil {
+		return err
+	}
+	accepted, err := edit.submit(ctx, submission, a.IdempotencyKey)
+	if err != nil {
+		return err
+	}
+	accepted.Fingerprint = a.fingerprint
+	edit.Also(spendProof)
+	return edit.Commit(ctx)
+}
+
+func (s *Signup) submission(eventID string, now time.Time) *subscription.Submission {
 	submission := &subscription.Submission{EventID: eventID, Brand: s.Brand.ID, Source: s.Source, ReceivedAt: now, Request: s.Request}
+	submission.Evidence.RecordIP(s.Brand.Brand, s.IP)
 	// Without consent to analytics, attribution is not even kept.
 	submission.Attribution = nil
 	if analytics := s.Request.Analytics; analytics != nil && *analytics {

@@ -90,7 +90,7 @@ type Event struct {
 type Delivery struct {
 	State State `json:"state"`
 	// DueAt is when the event may next be claimed: the end of a wait or of a
-	// lease. It is zero once the event has ended, or while it waits in its line.
+	// lease. It is zero once the event has ended, and while it waits in its line or is held.
 	DueAt time.Time `json:"due,omitzero"`
 	// Wake puts the write that saves the event on the table's stream, for the outbox to send a message.
 	Wake        bool      `json:"wake,omitempty"`
@@ -123,6 +123,12 @@ type Attempts struct {
 func (e *Event) Accept(now time.Time) {
 	e.AcceptedAt = Stamp(now)
 	e.Delivery = Delivery{State: Accepted, DueAt: e.AcceptedAt, Wake: true}
+}
+
+// Hold accepts e without making it due, so that no worker finds it.
+func (e *Event) Hold(now time.Time) {
+	e.AcceptedAt = Stamp(now)
+	e.Delivery = Delivery{State: Accepted}
 }
 
 // Ended reports whether e is synced or dead.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"spokesync/internal/platform/slicex"
+	"spokesync/internal/retry"
 )
 
 // maxDetail is the most characters of an error's text that are stored.
@@ -84,6 +85,11 @@ func (e apiError) properties() []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// NamesProperty reports whether HubSpot's words in a fault blame a property.
+func NamesProperty(fault *retry.Fault, name string) bool {
+	return slices.Contains(apiError{Message: fault.Detail}.properties(), name)
 }
 
 func withoutAddresses(text string) string { return address.ReplaceAllString(text, "[address]") }

@@ -40,7 +40,15 @@ type Option struct {
 	Value        string `json:"value"`
 	Label        string `json:"label"`
 	DisplayOrder int    `json:"displayOrder"`
+	// Hidden is set on an option that HubSpot still takes, but no longer offers.
+	Hidden bool `json:"hidden,omitempty"`
 }
+
+// IsYesNo reports whether the property is a single checkbox.
+func (p Property) IsYesNo() bool { return p.Type == "bool" || p.FieldType == "booleancheckbox" }
+
+// IsMultiSelect reports whether the property holds a set of its options.
+func (p Property) IsMultiSelect() bool { return p.Type == "enumeration" && p.FieldType == "checkbox" }
 
 type schemaKey struct {
 	connector, objectType string

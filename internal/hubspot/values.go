@@ -47,7 +47,7 @@ func (p Property) encode(text string) (string, error) {
 	}
 	var encode func(string) (string, error)
 	switch {
-	case p.Type == "bool", p.FieldType == "booleancheckbox":
+	case p.IsYesNo():
 		encode = encodeBool
 	case p.Type == "number":
 		encode = encodeNumber
@@ -55,7 +55,7 @@ func (p Property) encode(text string) (string, error) {
 		encode = encodeDate
 	case p.Type == "datetime":
 		encode = encodeDateTime
-	case p.Type == "enumeration" && p.FieldType == "checkbox":
+	case p.IsMultiSelect():
 		encode = p.encodeOptions
 	case p.Type == "enumeration":
 		encode = p.encodeOption

@@ -105,9 +105,9 @@ func TestEachPurposeHasItsPathAndLifetime(t *testing.T) {
 
 func TestALinkLeadsToTheBrandsSite(t *testing.T) {
 	brand := &config.Brand{Hosts: []string{"garden.example.com", "roses.example.com"}}
-	assert.Equal(t, "roses.example.com", link.Site(brand, "roses.example.com"))
-	assert.Equal(t, "garden.example.com", link.Site(brand, "sync.example.com"))
-	assert.Equal(t, "sync.example.com", link.Site(new(config.Brand), "sync.example.com"))
+	assert.Equal(t, "roses.example.com", brand.Site("roses.example.com"))
+	assert.Equal(t, "garden.example.com", brand.Site("sync.example.com"))
+	assert.Equal(t, "sync.example.com", new(config.Brand).Site("sync.example.com"))
 }
 
 func TestNoCookieIsSharedAcrossAPublicSuffix(t *testing.T) {

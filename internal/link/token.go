@@ -122,6 +122,17 @@ func (k Keys) Verify(text string, purpose Purpose, host string) (Token, error) {
 	}, nil
 }
 
+// Claimed returns the connector and brand that a token names, without verifying it. They are good
+// for choosing the look of the page which says that a link is broken, and for nothing else.
+func Claimed(text string) (connector, brand string) {
+	// A link that was cut short still decodes up to the cut.
+	raw, _ := base64.RawURLEncoding.DecodeString(text[:min(len(text), maxTokenBytes)])
+	if parts := strings.Split(string(raw[min(len(raw), signatureBytes):]), separator); len(parts) > 3 {
+		return parts[0], parts[2]
+	}
+	return "", ""
+}
+
 func signature(key string, purpose Purpose, host, body string) []byte {
 	mac := hmac.New(sha256.New, []byte(key))
 	// The text begins with its kind and format, so that nothing else that these keys might sign can

@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -94,13 +95,20 @@ func escapeForHeader(query string) string {
 	return escaped.String()
 }
 
-// Site returns the host to which a link on host redirects. That is host itself if it is one of the
-// brand's sites, which then proxies our routes. Otherwise it is the brand's first.
-func Site(brand *config.Brand, host string) string {
-	if len(brand.Hosts) == 0 || slices.Contains(brand.Hosts, host) {
-		return host
+// WithQuery adds parameters to a path that LocalPath has returned. Any that the path has already
+// keep its value.
+func WithQuery(path string, more url.Values) string {
+	u, err := url.Parse(path)
+	if err != nil {
+		return path
 	}
-	return brand.Hosts[0]
+	more = maps.Clone(more)
+	maps.DeleteFunc(more, func(name string, _ []string) bool { return u.Query().Has(name) })
+	if len(more) > 0 && u.RawQuery != "" {
+		u.RawQuery += "&"
+	}
+	u.RawQuery += more.Encode()
+	return u.String()
 }
 
 // CookieDomain returns the narrowest domain that a link's host shares with its site, such as

@@ -13,7 +13,9 @@ type Mailer interface {
 // Mail is a message to one person, in plain text and in HTML.
 type Mail struct {
 	From, To, Subject string
-	Text, HTML        string
+	// FromName is the sender's name, for a From that is a bare address.
+	FromName   string
+	Text, HTML string
 }
 
 var (

@@ -35,6 +35,7 @@ type Problem struct {
 	Message    string            `json:"error" doc:"What is wrong and how to mend it"`
 	Code       string            `json:"code"`
 	Details    map[string]string `json:"details,omitempty" doc:"What is wrong with each field"`
+	ForVisitor string            `json:"message,omitempty" doc:"On a visitor's sign-up: what to show them, in their language"`
 	RetryAfter time.Duration     `json:"-"`
 }
 

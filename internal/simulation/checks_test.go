@@ -23,6 +23,7 @@ const (
 	checkOrder   check = "check 5 (order and dead letters)"
 	checkLeaks   check = "check 6 (nothing leaks)"
 	checkTenants check = "check 7 (connectors keep apart)"
+	checkBots    check = "check 8 (bots are held)"
 )
 
 // reporter is told of each thing that is not as it should be.
@@ -119,7 +120,10 @@ func (w *world) readEvents() (ids []string) {
 				return
 			}
 		}
-		w.stored[id], ids = e, append(ids, id)
+		w.stored[id] = e
+		if !isHeld(e) {
+			ids = append(ids, id)
+		}
 	})
 	return ids
 }

@@ -88,6 +88,9 @@ func (s settings) config(t *tenant) string {
 		brands = append(brands, fmt.Sprintf(`{"id": %q, "hosts": [%q], "hubspot_brand_id": %d, "fields": ["firstname"], "products": {%s}}`,
 			p.brand(), host, p.hubSpotBrand(), strings.Join(entries, ", ")))
 	}
+	if t.guarded {
+		brands = append(brands, guardedBrand)
+	}
 	for _, on := range t.stages {
 		if !on.dropped {
 			brands = append(brands, on.config(t))

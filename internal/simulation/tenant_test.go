@@ -27,6 +27,8 @@ type tenant struct {
 	sites  []int
 	stages []*stage
 	later  bool
+	// guarded is set if it also has the brand that bots flood.
+	guarded bool
 	// publishing is set while someone's draft is on its way, which another must not replace.
 	publishing bool
 	calls      []time.Time

@@ -59,6 +59,7 @@ type world struct {
 	crowd   []*person
 	people  map[string]*person
 	records []*record
+	bots    []*bot
 	// hopeless holds the events whose values HubSpot will never take.
 	hopeless map[string]bool
 	acting   int
@@ -142,6 +143,7 @@ func (w *world) play() {
 	w.tellStories()
 	w.storm()
 	w.calm()
+	w.checkBots()
 	w.checkDeadLetters()
 }
 
@@ -149,6 +151,7 @@ func (w *world) install() {
 	w.turn("install", span{})
 	w.castPeople()
 	w.castStories()
+	w.castBots()
 	w.must((&connector.Service{Store: w.store}).EnsureDefault(w.ctx))
 	for _, t := range w.tenants {
 		w.connect(t)
@@ -189,6 +192,7 @@ func (w *world) storm() {
 		w.act(p.email+" comes", w.arrival, func() { p.live(acts) })
 	}
 	w.openShop(w.arrival)
+	w.sendBots()
 	w.meddle()
 	w.after("hour", span{0, stormTime}, func() { w.tick(reconciler.Hour) })
 	if !w.fair() && w.chance(0.25) {

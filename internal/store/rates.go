@@ -21,6 +21,14 @@ const rateSlots = 60
 // Counts is a rate's recent past, oldest slot first. The last slot is the present one.
 type Counts [rateSlots + 1]int64
 
+// Total is the count over the whole window.
+func (c Counts) Total() (sum int64) {
+	for _, n := range c {
+		sum += n
+	}
+	return sum
+}
+
 func (r Rate) slot(now time.Time) int64 { return now.UnixNano() / int64(r.Window/rateSlots) }
 
 // A rate has one item for each window's worth of slots.
@@ -56,6 +64,24 @@ func (s *Store) Count(ctx context.Context, now time.Time, r Rate) (int64, error)
 	slot := r.slot(now)
 	counters, err := s.rates.Add(ctx, r.key(slot), map[string]int64{slotName(slot): 1}, now.Add(3*r.Window))
 	return counters[slotName(slot)], err
+}
+
+// CountAndTotal adds one to a rate, and returns the window's total up to and including that one.
+// It takes in the next slot too, which faster instances may have reached already. So of those who
+// are told that the total is within a limit, there are never more than the limit.
+func (s *Store) CountAndTotal(ctx context.Context, now time.Time, r Rate) (int64, error) {
+	total, err := s.Count(ctx, now, r)
+	if err != nil {
+		return 0, err
+	}
+	present := r.slot(now)
+	items, err := s.rates.GetMany(ctx, []platform.Key{r.key(present - rateSlots), r.key(present), r.key(present + 1)})
+	for slot := present - rateSlots; slot <= present+1; slot++ {
+		if slot != present {
+			total += items[r.key(slot)].Counters[slotName(slot)]
+		}
+	}
+	return total, err
 }
 
 func slotName(slot int64) string { return strconv.FormatInt(slot%rateSlots, 10) }

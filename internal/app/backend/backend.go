@@ -43,10 +43,16 @@ func New(env app.Env) *Backend {
 			flow.Checker{Secrets: env.Secrets, AllowPrivateTargets: env.AllowPrivateTargets},
 			preflight.Checker{Accounts: b.Accounts},
 		},
-		Resolver: preflight.Checker{Accounts: b.Accounts},
-		Resumed:  env.Outbox().Resume,
+		Resolver:  preflight.Checker{Accounts: b.Accounts},
+		Published: b.Fields().Refresh,
+		Resumed:   env.Outbox().Resume,
 	}
 	return b
+}
+
+// Fields returns the service that tells the hosted forms of the account's properties.
+func (b *Backend) Fields() preflight.Fields {
+	return preflight.Fields{Store: b.Store, Accounts: b.Accounts}
 }
 
 // Flows returns a runner of flows.

@@ -27,6 +27,7 @@ func (s *server) printBanner(cfg *config.Config) {
 		"  Data       " + s.Data,
 		"  Dashboard  " + url + "/dashboard",
 		"  Demo site  " + url + "/demo",
+		"  Proofread  " + url + "/demo/proofread",
 	}
 	if s.Getenv(platform.AdminToken.Name) == "" {
 		lines = append(lines, "", "For the dashboard and the other commands:", "", "  export SPOKESYNC_URL="+url+" SPOKESYNC_TOKEN="+s.token)

@@ -13,11 +13,14 @@ var demoSites = []string{
 	"Book Club", "Slow Travel", "Cycling Daily", "Parenting Now", "Film Notes", "Bird Watch", "Coffee Lab", "Open Water",
 	"Chess Corner", "Design Digest", "Lab Notes", "Vinyl Hour", "Bread Basket", "Solar Living", "Dog Days", "Board Games",
 	"Wood Shop", "Tea Leaves", "Photo Walk", "Old Maps", "Knit Circle", "Rail Journeys", "Bee Keeping", "Tiny Homes",
-	"Jazz Nights", "Word Games", "Climbing Log", "Pottery Wheel", "Sail Away", "Field Recording", "Mushroom Hunt", "Letterpress",
+	"Jazz Nights", "Word Games", "Climbing Log", "Pottery Wheel", "Sail Away", "Field Recording", "Mushroom Hunt", "Gärtnerpost",
 }
 
+// germanSite is the one that has a language, a look and a defence of its own.
+const germanSite = 39
+
 func demoBrand(site int) string {
-	return strings.ReplaceAll(strings.ToLower(demoSites[site]), " ", "-")
+	return strings.NewReplacer(" ", "-", "ä", "ae").Replace(strings.ToLower(demoSites[site]))
 }
 
 func demoHost(site int) string { return demoBrand(site) + ".example.com" }
@@ -29,7 +32,25 @@ const (
 	demoBrandID = iota
 	demoTypeID
 	demoListID
+	demoSecondTypeID
 )
+
+// demoGerman goes on from the last line of the German site's newsletter.
+const demoGerman = `        title: Wochenpost
+        description: Jeden Freitag
+      saatgut: {title: Saatgut-Angebote, description: Etwa einmal im Monat, subscription_types: [%d], double_opt_in: true}
+    sender: post@%[2]s
+    language: de
+    look: {color: "#0a7d55", privacy_url: "https://%[2]s/datenschutz", imprint_url: "https://%[2]s/impressum"}
+    protection: {challenge: true}
+    wording:
+      field.reader_region: Region
+      option.reader_region.americas: Amerika
+      option.reader_region.europe: Europa
+      option.reader_region.asia: Asien
+      option.reader_region.africa: Afrika
+      option.reader_region.oceania: Ozeanien
+`
 
 // demoRest is the demo's config apart from its brands: a shop's flow, and retries so short that an
 // event can run out of attempts while someone watches.
@@ -61,8 +82,13 @@ func demoConfig() (*config.Config, error) {
     hubspot_brand_id: %d
     fields: [reader_region]
     products:
-      newsletter: {subscription_types: [%d], segments: [%d]}
+      newsletter:
+        subscription_types: [%d]
+        segments: [%d]
 `, demoBrand(site), name, demoHost(site), demoID(site, demoBrandID), demoID(site, demoTypeID), demoID(site, demoListID))
+		if site == germanSite {
+			fmt.Fprintf(&yaml, demoGerman, demoID(site, demoSecondTypeID), demoHost(site))
+		}
 	}
 	return config.Parse([]byte(yaml.String() + demoRest))
 }

@@ -29,6 +29,7 @@ import (
 	"spokesync/internal/platform/local"
 	"spokesync/internal/queue/reconciler"
 	"spokesync/internal/queue/worker"
+	site "spokesync/internal/web/demo"
 )
 
 // Feed is the two things that DynamoDB does by itself and that a local table must be asked to do:
@@ -67,7 +68,7 @@ func NewSystem(ctx context.Context, env app.Env, feed Feed) (*System, error) {
 		mux.Handle(fromGateway.Replace(route), public)
 	}
 	mux.Handle("/", admin.New(env))
-	s.mountSite(mux)
+	site.Demo{Store: env.Store, Log: env.Log}.Register(mux)
 	return s, s.backend.Connectors.EnsureDefault(ctx)
 }
 

@@ -8,6 +8,7 @@ import (
 	"spokesync/internal/app"
 	"spokesync/internal/auth"
 	"spokesync/internal/connector"
+	"spokesync/internal/web/forms"
 	"spokesync/internal/web/pages"
 	"spokesync/internal/web/public"
 )
@@ -39,7 +40,7 @@ func New(env app.Env) http.Handler {
 		public.Health{},
 		public.Subscriptions{},
 		public.Addresses{},
-		public.Forms{},
+		forms.Forms{},
 		public.Events{},
 		public.Webhooks{Secrets: env.Secrets, PublicURL: env.PublicURL},
 		pages.Pages{Secrets: env.Secrets},

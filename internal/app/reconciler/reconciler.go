@@ -27,6 +27,7 @@ func New(env app.Env) *reconciler.Reconciler {
 		{Name: "late archiving", Schedule: reconciler.Minute, Run: env.Archive().CatchUp},
 		{Name: "compare", Schedule: reconciler.Minute, Run: comparer.Continue},
 		{Name: "begin comparing", Schedule: reconciler.Hour, Run: comparer.Begin},
+		{Name: "form fields", Schedule: reconciler.Hour, Run: b.Fields().RefreshUnlessPaused},
 		{Name: "archive expiry", Schedule: reconciler.Hour, Run: env.Archive().Expire},
 	}
 	if env.Metrics != nil {

@@ -1,6 +1,6 @@
 // Package preflight checks a config against its HubSpot account before it is published: that
 // the token has its scopes, and that the properties, lists and subscription types exist. It
-// only reads. Start at Checker.Check.
+// only reads from HubSpot. Start at Checker.Check. [Fields] keeps what it reads of properties for the hosted forms.
 package preflight
 
 import (

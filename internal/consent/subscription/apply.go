@@ -35,6 +35,9 @@ func (p *Profile) Apply(s *Submission) Effect {
 		s.DecidedAt = p.date(s)
 	}
 	p.Add(p.factsOf(s)...)
+	if s.Language != "" {
+		p.Brands[s.Brand].Language = s.Language
+	}
 
 	effect := p.effectOf(s)
 	for name, choice := range s.Choices {

@@ -15,6 +15,9 @@ import (
 // clockTolerance is how far ahead of ours a site's clock may be.
 const clockTolerance = 5 * time.Minute
 
+// CodeBlockedDomain is the code of a visitor's address that is under one of the brand's blocked_domains.
+const CodeBlockedDomain = "blocked_domain"
+
 // Check validates a request against its brand and its sender's rights, and gives
 // its products and properties the names that the config has for them today.
 func (r *Request) Check(brand *catalog.Brand, source consent.Authority, now time.Time) error {
@@ -37,10 +40,13 @@ func (r *Request) Check(brand *catalog.Brand, source consent.Authority, now time
 	if err := faults.Err(problem.Invalid, "invalid_request"); err != nil {
 		return err
 	}
-	if source == consent.Visitor {
-		return r.checkVisitorsRights()
+	if source != consent.Visitor {
+		return nil
 	}
-	return nil
+	if brand.Protection.Blocks(r.Email) {
+		return problem.Fields{"email": "is under a domain that this brand has blocked"}.Err(problem.Invalid, CodeBlockedDomain)
+	}
+	return r.checkVisitorsRights()
 }
 
 // checkVisitorsRights refuses opt-outs and dates, because anyone can forge a visitor's request.

@@ -86,6 +86,16 @@ func (c *Contact) LastUnconfirmed(brand string) (version int64) {
 	return version
 }
 
+// NewestFactAt is the time of the newest fact that matches, or zero if none does.
+func (c *Contact) NewestFactAt(matches func(consent.Fact) bool) (newest time.Time) {
+	for _, f := range c.Facts {
+		if matches(f) && f.At.After(newest) {
+			newest = f.At
+		}
+	}
+	return newest
+}
+
 // Confirmed is the request that the person makes by confirming some of a
 // submission's products. It counts from when the mail was sent, so an opt-out
 // after that wins even if we have yet to hear of it.

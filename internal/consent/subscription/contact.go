@@ -7,6 +7,7 @@ import (
 
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/catalog"
+	"spokesync/internal/wording"
 )
 
 // Contact is all that one person has told us. Only package contact stores one.
@@ -59,6 +60,8 @@ type Membership struct {
 	ConfigVersion int                          `json:"config"`
 	Unconfirmed   map[catalog.ProductID]Signup `json:"unconfirmed,omitempty"`
 	Analytics     bool                         `json:"analytics,omitempty"`
+	// Language is the last that a request named. Without one, the person is spoken to in the brand's.
+	Language wording.Language `json:"language,omitempty"`
 	// Touch says where the person first came from, once they have consented to analytics.
 	Touch Touch `json:"touch,omitempty"`
 }
@@ -93,6 +96,9 @@ func (c *Contact) Clone() *Contact {
 
 // BrandIDs lists the contact's brands in order.
 func (c *Contact) BrandIDs() []string { return slices.Sorted(maps.Keys(c.Brands)) }
+
+// Language is the one that the person has asked a brand for, or zero.
+func (c *Contact) Language(brand string) wording.Language { return c.membership(brand).Language }
 
 // MoveTo gives the contact another address. Its facts go along, being about the person.
 func (c *Contact) MoveTo(email string, now time.Time) {

@@ -14,6 +14,7 @@ import (
 	"spokesync/internal/consent"
 	"spokesync/internal/event"
 	"spokesync/internal/problem"
+	"spokesync/internal/wording"
 )
 
 // ParseRequest reads the body of POST /api/subscriptions. Its error names every
@@ -28,16 +29,25 @@ func ParseRequest(body []byte) (*Request, error) {
 		return nil, problem.New(problem.Invalid, "invalid_json", message)
 	}
 	p := parser{faults: problem.Fields{}}
-	fields := p.known("", top, "email", "choices", "consentEvidence", "properties", "attribution", "brandId", "visitorIp")
+	fields := p.known("", top, "email", "choices", "consentEvidence", "properties", "attribution", "brandId", "visitorIp", "language", "altcha")
 	r := &Request{
 		BrandID:     p.text("brandId", fields["brandId"]),
 		Evidence:    p.evidence(fields["consentEvidence"]),
 		Properties:  p.properties(fields["properties"]),
 		Attribution: p.touch(fields["attribution"]),
+		Proof:       p.text("altcha", fields["altcha"]),
 	}
 	r.Choices, r.Analytics = p.choices(fields["choices"])
 
 	r.Email = p.address("email", fields["email"])
+
+	// A language that we lack gives way to the brand's, and no mistake in one may cost an opt-out.
+	if tag := p.text("language", fields["language"]); tag != "" {
+		var err error
+		if r.Language, err = wording.ParseLanguage(tag); err != nil && !r.Makes(consent.Unsubscribed) {
+			p.faults.Add("language", "must be a language's code, such as one of "+wording.LanguageList())
+		}
+	}
 
 	if ip := p.text("visitorIp", fields["visitorIp"]); ip != "" {
 		var err error

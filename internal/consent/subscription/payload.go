@@ -47,13 +47,26 @@ type Payload struct {
 
 // NewEvent makes the event that projects one brand of a contact into HubSpot.
 func NewEvent(id string, p *Profile, brand string, rank event.Rank, payload Payload, now time.Time) *event.Event {
+	e := brandEvent(id, p.Connector, brand, rank, payload)
+	e.ExternalID, e.ConfigVersion = p.Key, p.ConfigVersion(brand)
+	e.Accept(now)
+	return e
+}
+
+// NewHeldEvent makes the event of a sign-up that is held. It names no contact, since none has taken it in.
+func NewHeldEvent(connector string, configVersion int, s *Submission) *event.Event {
+	e := brandEvent(s.EventID, connector, s.Brand, event.Live, Payload{})
+	e.ConfigVersion = configVersion
+	e.Hold(s.ReceivedAt)
+	return e
+}
+
+func brandEvent(id, connector, brand string, rank event.Rank, payload Payload) *event.Event {
 	e := &event.Event{
-		ID: id, Connector: p.Connector, Direction: event.Inbound,
-		Lane:   event.Lane{Rank: rank, Kind: event.KindSubscription, Flow: config.BrandFlow(brand)},
-		Entity: Entity, ExternalID: p.Key, ConfigVersion: p.ConfigVersion(brand),
+		ID: id, Connector: connector, Direction: event.Inbound, Entity: Entity,
+		Lane: event.Lane{Rank: rank, Kind: event.KindSubscription, Flow: config.BrandFlow(brand)},
 	}
 	e.Payload, _ = json.Marshal(payload) // it holds nothing that cannot be encoded
-	e.Accept(now)
 	return e
 }
 

@@ -1,7 +1,6 @@
 package subscription
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -87,25 +86,9 @@ func (p *Profile) PlanBrands(brand, held string) string {
 	if id == nil || !p.IsMember(brand) {
 		return ""
 	}
-	brands, ours := strings.FieldsFunc(held, func(r rune) bool { return r == ';' }), strconv.FormatInt(int64(*id), 10)
+	brands, ours := Options(held), strconv.FormatInt(int64(*id), 10)
 	if slices.Contains(brands, ours) {
 		return ""
 	}
 	return ";" + strings.Join(append(brands, ours), ";")
-}
-
-// PlanFields returns the fields that the submissions set. A site's server
-// overwrites, unless it has sent a newer value since; all others fill what is empty.
-func (c *Contact) PlanFields(submissions []*Submission, held map[string]string) map[string]string {
-	values := map[string]string{}
-	for _, s := range slices.SortedFunc(slices.Values(submissions), func(a, b *Submission) int { return cmp.Compare(a.Version, b.Version) }) {
-		for name, value := range s.Properties {
-			overwritten := c.Overwritten[name]
-			fills := s.Source != consent.Server && value != "" && held[name] == "" && values[name] == "" && s.Version > overwritten
-			if fills || s.Version == overwritten {
-				values[name] = value
-			}
-		}
-	}
-	return values
 }

@@ -1,10 +1,15 @@
 package subscription
 
 import (
+	"maps"
 	"net/netip"
+	"slices"
 	"time"
 
+	"spokesync/internal/config"
 	"spokesync/internal/consent"
+	"spokesync/internal/consent/catalog"
+	"spokesync/internal/wording"
 )
 
 // MaxRequestBytes is the largest body that a subscription may have.
@@ -22,6 +27,10 @@ type Request struct {
 	Evidence    Evidence          `json:"consentEvidence,omitzero"`
 	Properties  map[string]string `json:"properties,omitempty"`
 	Attribution Touch             `json:"attribution,omitempty"`
+	// Language is the one to speak to the person in, if not the brand's.
+	Language wording.Language `json:"language,omitempty"`
+	// Proof is a solved challenge. It is left out of the fingerprint, since a retry may bring a new one.
+	Proof string `json:"-"`
 	// These two say who sent it and to whom, not what the person wants.
 	BrandID   string     `json:"-"`
 	VisitorIP netip.Addr `json:"-"`
@@ -34,4 +43,33 @@ type Evidence struct {
 	PageURL string `json:"pageUrl,omitempty"`
 	// At is when they decided, if that was before the request.
 	At time.Time `json:"at,omitzero"`
+	// IP is where they decided from, if their brand keeps that.
+	IP netip.Addr `json:"ip,omitzero"`
+}
+
+// RecordIP sets the IP address that a decision came from if the brand has record_ip, and clears it if not.
+func (e *Evidence) RecordIP(brand *config.Brand, ip netip.Addr) {
+	e.IP = netip.Addr{}
+	if brand.RecordIP {
+		e.IP = ip.Unmap()
+	}
+}
+
+// Chosen returns the products of a brand that the request subscribes to, each once. The request
+// need not have been checked.
+func (r *Request) Chosen(brand *catalog.Brand) []*catalog.Product {
+	var chosen []*catalog.Product
+	for _, typed := range slices.Sorted(maps.Keys(r.Choices)) {
+		name, known := properName(typed, brand.Names())
+		if product := brand.Product(name); known && r.Choices[typed] == consent.Subscribed && !slices.Contains(chosen, product) {
+			chosen = append(chosen, product)
+		}
+	}
+	return chosen
+}
+
+// HasDoubleOptIn reports whether any chosen product waits for a confirmation by mail. That
+// follows from the config alone, so telling a visitor shows nothing about their address.
+func (r *Request) HasDoubleOptIn(brand *catalog.Brand) bool {
+	return slices.ContainsFunc(r.Chosen(brand), func(product *catalog.Product) bool { return product.DoubleOptIn })
 }

@@ -13,6 +13,7 @@ import (
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/contact/projection"
+	"spokesync/internal/event"
 	"spokesync/internal/hubspot"
 	"spokesync/internal/platform/fanout"
 	"spokesync/internal/problem"
@@ -47,10 +48,18 @@ func (s *Service) Lookup(ctx context.Context, conn *connector.Connector, typed s
 	if err != nil {
 		return nil, err
 	}
-	if address.ContactKey == "" {
-		return nil, contact.ErrUnknown
+	if address.ContactKey != "" {
+		return s.Person(ctx, conn, address.ContactKey)
 	}
-	return s.Person(ctx, conn, address.ContactKey)
+	held, err := book.Held(ctx, email)
+	if err != nil {
+		return nil, err
+	}
+	if len(held) > 0 {
+		return nil, problem.New(problem.NotFound, contact.ErrUnknown.Code,
+			"This address has no contact yet. Its sign-up for "+held[0].Brand+" came in a surge, and is held.")
+	}
+	return nil, contact.ErrUnknown
 }
 
 // Person is Lookup by contact key.
@@ -73,9 +82,22 @@ func (s *Service) Person(ctx context.Context, conn *connector.Connector, key str
 	if err := p.addIdentity(ctx, book, k); err != nil {
 		return nil, fmt.Errorf("read former addresses and peers: %w", err)
 	}
+	if err := p.addHeld(ctx, book); err != nil {
+		return nil, err
+	}
 	obstacles := s.obstacles(ctx, book, p, k.Mirror.Obstacles)
 	p.Reasons = append(p.reasons(k), obstacles...)
 	return p, nil
+}
+
+func (p *Person) addHeld(ctx context.Context, book contact.Book) error {
+	held, err := book.Held(ctx, p.Email)
+	for _, submission := range held {
+		entry := historyEntry(submission)
+		entry.State = event.Accepted
+		p.Held = append(p.Held, entry)
+	}
+	return err
 }
 
 func (p *Person) addIdentity(ctx context.Context, book contact.Book, k *contact.Known) error {

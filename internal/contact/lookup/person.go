@@ -12,6 +12,7 @@ import (
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/event"
+	"spokesync/internal/wording"
 )
 
 // Person is all that is known of one contact.
@@ -26,6 +27,7 @@ type Person struct {
 	Reasons []Reason     `json:"reasons" doc:"Why this person would not get mail. Empty if nothing stands in the way"`
 
 	History     []HistoryEntry `json:"history" doc:"What was asked for, with its consent evidence, newest first"`
+	Held        []HistoryEntry `json:"held,omitempty" doc:"Sign-ups under this address that came in a surge, and have not been acted on"`
 	MoreHistory bool           `json:"more_history,omitempty" doc:"Set if there are older entries, which the export has"`
 }
 
@@ -43,6 +45,7 @@ type BrandState struct {
 	Products        []ProductState    `json:"products"`
 	OptedOutOfAllAt time.Time         `json:"opted_out_of_all_at,omitzero" doc:"An opt-out from all email, of the account or of this brand"`
 	Analytics       bool              `json:"analytics"`
+	Language        wording.Language  `json:"language,omitempty" doc:"The one that a request asked for, if any"`
 	FirstTouch      map[string]string `json:"first_touch,omitempty"`
 }
 
@@ -102,6 +105,7 @@ type ConsentEvidence struct {
 	Version string    `json:"version,omitempty"`
 	PageURL string    `json:"page_url,omitempty"`
 	At      time.Time `json:"at,omitzero"`
+	IP      string    `json:"ip,omitempty" doc:"Where the request came from, if the brand has record_ip"`
 }
 
 // HistoryRow is a sync event in brief.
@@ -120,7 +124,7 @@ func desiredState(p *subscription.Profile) DesiredState {
 		optOut, _ := p.OptOutOfAll(id)
 		brand := BrandState{
 			Brand: id, Name: cmp.Or(p.Catalog.Brand(id).Name, id), ConfigVersion: membership.ConfigVersion,
-			OptedOutOfAllAt: optOut.At, Analytics: membership.Analytics, FirstTouch: membership.Touch,
+			OptedOutOfAllAt: optOut.At, Analytics: membership.Analytics, Language: membership.Language, FirstTouch: membership.Touch,
 		}
 		for _, product := range p.Products(id) {
 			if !product.Dropped || p.HasHad(product) {
@@ -156,10 +160,11 @@ func syncedState(k *contact.Known) SyncedState {
 }
 
 func historyEntry(s *subscription.Submission) HistoryEntry {
+	ip, _ := s.Evidence.IP.MarshalText() // it is empty for no address, and never fails
 	return HistoryEntry{
 		EventID: s.EventID, Brand: s.Brand, Email: s.Email, Source: s.Source, ReceivedAt: s.ReceivedAt,
 		Choices: s.Choices, Analytics: s.Analytics, Properties: s.Properties, Attribution: s.Attribution,
-		Evidence: ConsentEvidence{ID: s.EvidenceID(), Text: s.Evidence.Text, Version: s.Evidence.Version, PageURL: s.Evidence.PageURL, At: s.Evidence.At},
+		Evidence: ConsentEvidence{ID: s.EvidenceID(), Text: s.Evidence.Text, Version: s.Evidence.Version, PageURL: s.Evidence.PageURL, At: s.Evidence.At, IP: string(ip)},
 		// Only a synced event expires.
 		State: event.Synced, Rows: []HistoryRow{},
 	}

@@ -15,7 +15,7 @@ import (
 
 // Reason is one thing that keeps mail from a person. Without a brand it holds for all.
 type Reason struct {
-	Code    string `json:"code" enum:"opted_out,unconfirmed,not_subscribed,not_synced,sync_failed,deleted_in_hubspot,not_marketing_contact,hubspot_unchecked,bounced,invalid_address,quarantined,unconfirmed_in_hubspot"`
+	Code    string `json:"code" enum:"opted_out,held,unconfirmed,not_subscribed,not_synced,sync_failed,deleted_in_hubspot,not_marketing_contact,hubspot_unchecked,bounced,invalid_address,quarantined,unconfirmed_in_hubspot"`
 	Brand   string `json:"brand,omitempty"`
 	Product string `json:"product,omitempty"`
 	Message string `json:"message"`
@@ -38,6 +38,12 @@ func (p *Person) reasons(k *contact.Known) []Reason {
 	reasons := []Reason{}
 	if p.Synced.Deleted {
 		reasons = append(reasons, deleted)
+	}
+	for _, held := range p.Held {
+		reason := Reason{Code: "held", Brand: held.Brand, Message: "Signed up during a surge, and that sign-up is held."}
+		if !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
 	}
 	for _, brand := range p.Desired.Brands {
 		for _, product := range brand.Products {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +16,9 @@ import (
 	"spokesync/internal/app"
 	"spokesync/internal/app/dev/devtest"
 	"spokesync/internal/config"
+	"spokesync/internal/consent"
+	"spokesync/internal/contact/mail"
+	"spokesync/internal/look"
 	"spokesync/internal/platform"
 )
 
@@ -82,4 +87,76 @@ func TestARefusedMailEndsInARowWithoutTheAddress(t *testing.T) {
 			assert.NotContains(t, w.Logs()+w.Admin("GET", "/sync-events", "").Body, sam)
 		})
 	}
+}
+
+var confirmLink = regexp.MustCompile(`https://\S+/r/confirm\S+`)
+
+// signUp has a visitor sign up for garden's products, and returns the link of the mail that follows, if one does.
+func signUp(w *devtest.World, product string) string {
+	before := len(w.HubSpot.Inbox())
+	w.Wait(time.Second)
+	w.Visit("garden.example.com", product, sam)
+	w.Drain()
+	if inbox := w.HubSpot.Inbox(); len(inbox) > before {
+		return confirmLink.FindString(inbox[before].Text)
+	}
+	return ""
+}
+
+func TestTheLimitAlwaysLeavesAWayToConfirm(t *testing.T) {
+	const twoProducts = `
+brands:
+  - id: garden
+    hosts: [garden.example.com]
+    products:
+      newsletter: {subscription_types: [1], double_opt_in: true}
+      offers: {subscription_types: [2], double_opt_in: true}
+settings: {limits: {per_address_per_hour: 100}}
+`
+	devtest.Run(t, devtest.Options{Config: twoProducts}, func(t *testing.T, w *devtest.World) {
+		signUp(w, "newsletter")
+		signUp(w, "newsletter")
+		third := signUp(w, "newsletter")
+		require.Empty(t, signUp(w, "newsletter"), "three links work")
+		assert.NotEmpty(t, signUp(w, "offers"), "none of them confirms another product")
+
+		// Each round is a confirmation, so the limit of ten over all brands starts afresh too.
+		link := third
+		for range 8 {
+			w.Do(http.MethodPost, link, "").Expect(http.StatusOK)
+			require.Equal(t, consent.Subscribed, w.ChoiceOn(sam, "garden"))
+			w.Unsubscribe("garden", "newsletter", sam)
+			link = signUp(w, "newsletter")
+			require.NotEmpty(t, link, "the opt-out has ended the earlier links")
+			require.Empty(t, signUp(w, "newsletter"))
+		}
+	})
+}
+
+func TestNoAddressGetsOverTenMailsThatNobodyAnswers(t *testing.T) {
+	devtest.Run(t, devtest.Options{Config: doubleOptIn}, func(t *testing.T, w *devtest.World) {
+		for range 12 {
+			w.Subscribe("garden", "newsletter", sam)
+			w.Drain()
+			w.Unsubscribe("garden", "newsletter", sam)
+			w.Wait(time.Second)
+		}
+		assert.Len(t, w.HubSpot.Inbox(), 10)
+	})
+}
+
+func TestAConfigsTextStaysTextInTheMail(t *testing.T) {
+	brand := &config.Brand{
+		Name: "Rosen\r\nBcc: kim@example.com", Language: "de", Hosts: []string{"garten.example.com"},
+		Look:    config.Look{LogoURL: `https://example.com/a.png" onerror="alert(1)`},
+		Wording: map[string]string{"mail.subject": "Hallo\r\nX-Extra: 1\x00 {{.URL}}", "mail.text": "<script>alert(1)</script>"},
+	}
+	l := look.Of(brand, "", "")
+	sent, err := mail.Confirmation(l, []look.Product{l.Product("post", config.Product{Title: "<i>Post</i>"})}, "https://example.com/r/confirm?t=1")
+	require.NoError(t, err)
+	assert.Equal(t, "Hallo X-Extra: 1 {{.URL}}", sent.Subject)
+	assert.Equal(t, "Rosen Bcc: kim@example.com", sent.FromName)
+	assert.NotRegexp(t, `<script>|<i>|" onerror`, sent.HTML)
+	assert.Contains(t, sent.HTML, "&lt;i&gt;Post")
+	assert.Contains(t, sent.Text, "Der Link ist 7 Tage gültig.")
 }

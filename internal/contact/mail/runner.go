@@ -3,10 +3,10 @@
 package mail
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"spokesync/internal/config"
 	"spokesync/internal/consent/subscription"
@@ -14,18 +14,15 @@ import (
 	"spokesync/internal/event"
 	"spokesync/internal/intake"
 	"spokesync/internal/link"
+	"spokesync/internal/look"
 	"spokesync/internal/platform"
 	"spokesync/internal/queue/worker"
 	"spokesync/internal/retry"
 	"spokesync/internal/store"
 )
 
-const (
-	// Anyone can sign anyone up, so an address gets only so many mails a day.
-	mailsPerBrand, mailsInAll = 3, 10
-	// SES starts an account at 14 mails a second.
-	mailsAtOnce, mailsInPass = 2, 50
-)
+// SES starts an account at 14 mails a second.
+const mailsAtOnce, mailsInPass = 2, 50
 
 // Runner sends the mails that ask a person to confirm a sign-up.
 type Runner struct {
@@ -45,7 +42,7 @@ func (r *Runner) Run(ctx context.Context, pass *worker.Pass) [][]event.Outcome {
 
 var (
 	skipNotWaiting = worker.Skip{Code: "not_waiting", Detail: "The sign-up no longer waits: the person has confirmed, opted out or changed their address, or the brand has closed."}
-	skipMailLimit  = worker.Skip{Code: "mail_limit", Detail: "This address has had its confirmation mails for the day. The links in those still work."}
+	skipMailLimit  = worker.Skip{Code: "mail_limit", Detail: "This address has had its confirmation mails for the day."}
 )
 
 func (r *Runner) send(ctx context.Context, pass *worker.Pass, e *event.Event) (worker.Skip, error) {
@@ -68,35 +65,23 @@ func (r *Runner) send(ctx context.Context, pass *worker.Pass, e *event.Event) (w
 		return skipNotWaiting, nil
 	}
 
-	rates := []store.Rate{
-		{Subject: r.Store.Hash("mails", e.Connector, brand.ID, c.Email), Window: 24 * time.Hour},
-		{Subject: r.Store.Hash("mails", e.Connector, c.Email), Window: 24 * time.Hour},
-	}
-	counts, err := r.Store.Rates(ctx, time.Now(), rates...)
+	limit := r.limitFor(c, brand.ID, c.Awaiting(submission))
+	allowed, err := limit.allowsAnother(ctx)
 	if err != nil {
 		return worker.Skip{}, err
 	}
-	if total(counts[0]) >= mailsPerBrand || total(counts[1]) >= mailsInAll {
+	if !allowed {
 		return skipMailLimit, nil
 	}
-	if err := r.mail(ctx, pass.Config, brand, c.Contact, submission); err != nil {
+	if err := r.mail(ctx, pass.Config, brand, c, submission); err != nil {
 		return worker.Skip{}, err
 	}
-	for _, rate := range rates {
-		_, _ = r.Store.Count(ctx, time.Now(), rate) // failing now would send the mail a second time
-	}
+	limit.count(ctx)
 	return worker.Skip{}, nil
 }
 
-func total(counts store.Counts) (sum int64) {
-	for _, n := range counts {
-		sum += n
-	}
-	return sum
-}
-
 // mail sends one confirmation. It words its own faults, because the mail service's errors quote the address.
-func (r *Runner) mail(ctx context.Context, cfg *config.Config, brand *config.Brand, c *subscription.Contact, s *subscription.Submission) error {
+func (r *Runner) mail(ctx context.Context, cfg *config.Config, brand *config.Brand, c *subscription.Profile, s *subscription.Submission) error {
 	if brand.From() == "" {
 		return &retry.Fault{Class: retry.Fatal, Code: "sender_missing", Detail: "Brand " + brand.ID + " has neither a sender nor a host. Give it a sender."}
 	}
@@ -104,10 +89,16 @@ func (r *Runner) mail(ctx context.Context, cfg *config.Config, brand *config.Bra
 	if err != nil {
 		return err
 	}
-	mail, err := confirmationMail(brand, c.Email, l.link(c, s.Version).URL)
+	inLook := look.Of(brand, cmp.Or(s.Language, c.Language(brand.ID)), "")
+	var products []look.Product
+	for _, name := range c.Awaiting(s) {
+		products = append(products, inLook.Product(name, brand.Products[name]))
+	}
+	mail, err := Confirmation(inLook, products, l.link(c.Contact, s.Version).URL)
 	if err != nil {
 		return err
 	}
+	mail.From, mail.To = brand.From(), c.Email
 	fault := &retry.Fault{Class: retry.Transient, Code: "mail_unavailable", Detail: "The mail service did not take the mail.", Call: retry.Call{Operation: "mail.send"}}
 	switch err := r.Mailer.Send(ctx, mail); {
 	case err == nil:

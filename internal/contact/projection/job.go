@@ -15,8 +15,11 @@ type job struct {
 	submission *subscription.Submission
 	// person is nil if the event asks nothing of HubSpot.
 	person *person
-	// fault is this event's alone, such as a field that HubSpot would refuse.
+	// fault is this event's alone, such as a field whose property HubSpot no longer has.
 	fault *retry.Fault
+	// leftOut says, by field, why a value is not written. refusedFields are those that HubSpot has turned down in this pass.
+	leftOut       map[string]string
+	refusedFields []string
 }
 
 func (j *job) carriesOptOut() bool {

@@ -3,10 +3,15 @@ package projection
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/event"
+	"spokesync/internal/hubspot"
 )
 
 // Codes for events that rightly changed nothing, beside those of package subscription.
@@ -45,11 +50,23 @@ func (j *job) outcome(brand string) event.Outcome {
 	} else if code := j.skipCode(p, brand); code != "" {
 		o = e.Skip(code, explanations[code])
 	} else {
-		o = e.Success()
+		o = j.success()
 	}
 	o.Wrote, o.Call = len(e.Progress) > 0, p.call
 	o.AskedHubSpot = p.call.Operation != "" || o.Fault != nil && o.Fault.Operation != ""
 	o.MustRepair = p.fault != nil && (j.carriesOptOut() || p.lacksOptOut)
+	return o
+}
+
+// success is the outcome of an event whose choices have landed. It is partial if a field was left out.
+func (j *job) success() event.Outcome {
+	o := j.event.Success()
+	if len(j.leftOut) > 0 {
+		reasons := slices.Compact(slices.Sorted(maps.Values(j.leftOut)))
+		o.Status, o.Code = event.PartialSuccess, hubspot.CodeInvalidValue
+		o.Detail = fmt.Sprintf("The subscription has landed, but a value for %s is left out: %.1000s",
+			strings.Join(slices.Sorted(maps.Keys(j.leftOut)), ", "), strings.Join(reasons, "; "))
+	}
 	return o
 }
 

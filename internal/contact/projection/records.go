@@ -71,7 +71,7 @@ func (p *projection) create(ctx context.Context, people []*person) (existed []*p
 	}
 
 	// When HubSpot says that a record exists, it may or may not give its id.
-	var withID, withoutID []*person
+	var withID, withoutID, again []*person
 	var existingIDs []string
 	clashes := map[*person]*retry.Fault{}
 	for i, r := range p.client.Create(ctx, hubspot.Contacts, config.EmailProperty, rows) {
@@ -84,6 +84,10 @@ func (p *projection) create(ctx context.Context, people []*person) (existed []*p
 				withID = append(withID, someone)
 				existingIDs = append(existingIDs, r.Value.ID)
 			}
+			continue
+		}
+		if someone.leaveOutRefused(rows[i].Properties, r.Fault) {
+			again = append(again, someone)
 			continue
 		}
 		someone.noteWriteCall(r.Call, r.Fault)
@@ -109,6 +113,9 @@ func (p *projection) create(ctx context.Context, people []*person) (existed []*p
 			existed = append(existed, someone)
 		}
 	}
+	if len(again) > 0 {
+		existed = append(existed, p.create(ctx, again)...)
+	}
 	return existed
 }
 
@@ -116,7 +123,8 @@ func (p *projection) create(ctx context.Context, people []*person) (existed []*p
 // mover: for anyone else it may be a secondary address, and would replace the primary one.
 func (p *projection) update(ctx context.Context, people []*person) {
 	key := p.pass.Config.HubSpot.KeyProperty()
-	var sent []*person
+	var sent, again []*person
+	keysHeld := map[*person]string{}
 	var rows []hubspot.Input
 	for _, someone := range people {
 		values := p.differences(ctx, someone, someone.record.Properties)
@@ -130,6 +138,7 @@ func (p *projection) update(ctx context.Context, people []*person) {
 		if someone.active() && len(values) > 0 {
 			sent = append(sent, someone)
 			rows = append(rows, hubspot.Input{ID: someone.record.ID, Properties: values})
+			keysHeld[someone] = someone.record.Properties[key]
 			// A peer who shares the record must see that it has a key now.
 			if values[key] != "" {
 				someone.record.Properties[key] = values[key]
@@ -141,6 +150,11 @@ func (p *projection) update(ctx context.Context, people []*person) {
 		mayStillLand := r.Fault != nil && r.Fault.Class == retry.Transient
 		if someone.moving && !mayStillLand {
 			someone.mirror.SettleMove(someone.Email, now())
+		}
+		if someone.leaveOutRefused(rows[i].Properties, r.Fault) {
+			someone.record.Properties[key] = keysHeld[someone] // the refused write did not set it
+			again = append(again, someone)
+			continue
 		}
 		switch {
 		case hasCode(r.Fault, hubspot.CodeExists) && rows[i].Properties[key] != "":
@@ -155,6 +169,9 @@ func (p *projection) update(ctx context.Context, people []*person) {
 			}
 		}
 	}
+	if len(again) > 0 {
+		p.update(ctx, again)
+	}
 }
 
 // differences returns the properties to write to a record that has the values in held, encoded for
@@ -166,19 +183,7 @@ func (p *projection) differences(ctx context.Context, someone *person, held map[
 		values[key] = someone.key
 	}
 	if !someone.onlyNeedsKey() {
-		var submissions []*subscription.Submission
-		for _, j := range someone.jobs {
-			if j.submission == nil || j.withheldCode(p.brand) != "" {
-				continue
-			}
-			// A field that HubSpot would refuse fails its own event, and not the person's others.
-			own := []*subscription.Submission{j.submission}
-			_, j.fault = p.client.Encode(ctx, hubspot.Contacts, someone.PlanFields(own, held))
-			if j.fault == nil {
-				submissions = append(submissions, j.submission)
-			}
-		}
-		maps.Copy(values, someone.PlanFields(submissions, held))
+		maps.Copy(values, p.fieldValues(ctx, someone, held))
 		maps.Copy(values, someone.PlanAttribution(p.brand, held))
 		maps.Copy(values, p.productProperties(ctx, someone, held))
 	}

@@ -109,11 +109,11 @@ func TestARefusedContactFailsAlone(t *testing.T) {
 		}
 		w.Resume()
 
-		assert.Equal(t, "failed invalid_value", ending(w, mistyped))
+		assert.Equal(t, "partial_success invalid_value", ending(w, mistyped))
 		assert.Contains(t, w.Rows(mistyped)[0].ErrorDetail, "lifecyclestage")
 		assert.Contains(t, w.Ending(refused), "failed ")
 		assert.NotEmpty(t, w.Rows(refused)[0].ErrorDetail)
-		assert.Len(t, w.HubSpot.Members(103), 98)
+		assert.Len(t, w.HubSpot.Members(103), 99)
 		assert.Equal(t, "[]", w.Admin("GET", "", "").Field("breakers"))
 		assert.NotContains(t, w.Logs(), "@")
 	})

@@ -1,8 +1,10 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	netmail "net/mail"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/sesv2"
@@ -26,7 +28,7 @@ func (c *Cloud) Mailer() *Mailer {
 // Send implements platform.Mailer.
 func (m *Mailer) Send(ctx context.Context, mail platform.Mail) error {
 	_, err := m.client.SendEmail(ctx, &sesv2.SendEmailInput{
-		FromEmailAddress: &mail.From,
+		FromEmailAddress: new(fromHeader(mail)),
 		Destination:      &types.Destination{ToAddresses: []string{mail.To}},
 		Content: &types.EmailContent{Simple: &types.Message{
 			Subject: &types.Content{Data: &mail.Subject, Charset: new("UTF-8")},
@@ -37,6 +39,16 @@ func (m *Mailer) Send(ctx context.Context, mail platform.Mail) error {
 		return mailError(err)
 	}
 	return nil
+}
+
+// fromHeader quotes and encodes the sender's name, which SES leaves to its caller.
+func fromHeader(m platform.Mail) string {
+	from, err := netmail.ParseAddress(m.From)
+	if err != nil || from.Name+m.FromName == "" {
+		return m.From
+	}
+	from.Name = cmp.Or(from.Name, m.FromName)
+	return from.String()
 }
 
 func part(content string) *types.Content {

@@ -35,7 +35,7 @@ func TestManyStoppedFlowsAreOneConcern(t *testing.T) {
 	for _, title := range []string{"A", "B", "C", "D", "E"} {
 		o.Flows = append(o.Flows, FlowHealth{Title: title, State: StateStopped, ErrorCode: "token_refused"})
 	}
-	o.setHealth("")
+	o.setHealth("", nil)
 	assert.Equal(t, Stopped, o.Health)
 	assert.Equal(t, []Concern{{Kind: "breaker", Text: "A, B, C and 2 more have stopped. HubSpot refuses the access token."}}, o.Concerns)
 }

@@ -2,10 +2,12 @@ package overview
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"spokesync/internal/config"
 	"spokesync/internal/connector"
 )
 
@@ -23,7 +25,7 @@ const (
 
 // Concern is one thing that needs an operator.
 type Concern struct {
-	Kind string `json:"kind" enum:"breaker,budget,backlog,consent,failures,quiet"`
+	Kind string `json:"kind" enum:"breaker,budget,backlog,consent,held,failures,quiet"`
 	Text string `json:"text"`
 	// Flow is set where the concern is about one.
 	Flow string `json:"flow,omitempty"`
@@ -43,8 +45,8 @@ const (
 
 // setHealth fills in Concerns, Health and Headline from the other fields. pollRefusal is why
 // HubSpot refused the last poll for opt-outs, if it did.
-func (o *Overview) setHealth(pollRefusal string) {
-	o.Concerns = slices.Concat(o.breakerConcerns(), o.paceConcerns(), consentConcerns(pollRefusal), o.failureConcerns(), o.quietConcerns())
+func (o *Overview) setHealth(pollRefusal string, held []Concern) {
+	o.Concerns = slices.Concat(o.breakerConcerns(), o.paceConcerns(), consentConcerns(pollRefusal), held, o.failureConcerns(), o.quietConcerns())
 	stopped := o.inState(StateStopped)
 	switch {
 	case o.Version == 0:
@@ -98,6 +100,16 @@ func consentConcerns(pollRefusal string) []Concern {
 	}
 	return []Concern{{Kind: "consent", Text: fmt.Sprintf(
 		"Opt-outs made in HubSpot arrive late: it refuses both its timeline and a search of contacts (%s). Check that the token is valid and may read contacts.", pollRefusal)}}
+}
+
+// heldConcerns names each brand that holds sign-ups, given since when it does.
+func heldConcerns(cfg *config.Config, since map[string]time.Time, now time.Time) (concerns []Concern) {
+	for _, brand := range slices.Sorted(maps.Keys(since)) {
+		flow := config.BrandFlow(brand)
+		concerns = append(concerns, Concern{Kind: "held", Flow: flow, Text: fmt.Sprintf(
+			"%s had more sign-ups than its hold_above_per_hour. The rest are held, the oldest for %s.", Title(cfg, flow), Span(now.Sub(since[brand])))})
+	}
+	return concerns
 }
 
 func (o *Overview) failureConcerns() []Concern {

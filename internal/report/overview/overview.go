@@ -117,6 +117,7 @@ func (s *Service) Read(ctx context.Context, conn *connector.Connector, over Rang
 		points   []tally.Point
 		activity []tally.Flow
 		waiting  []waitingEvent
+		held     map[string]time.Time
 		poll     = &store.Poll{}
 	)
 	reads := map[string]func() error{
@@ -130,6 +131,10 @@ func (s *Service) Read(ctx context.Context, conn *connector.Connector, over Rang
 		},
 		"backlog": func() (err error) {
 			waiting, err = s.waiting(ctx, conn, now)
+			return err
+		},
+		"held sign-ups": func() (err error) {
+			held, err = s.Store.HeldSince(ctx, conn.ID)
 			return err
 		},
 		"budget": func() (err error) {
@@ -169,7 +174,7 @@ func (s *Service) Read(ctx context.Context, conn *connector.Connector, over Rang
 		o.Totals.add(step.Totals)
 	}
 	o.Flows = flowsOf(conn, cfg, activity, waiting, now)
-	o.setHealth(poll.Refusal)
+	o.setHealth(poll.Refusal, heldConcerns(cfg, held, now))
 	return o, nil
 }
 

@@ -7,10 +7,12 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"spokesync/internal/contact"
+	"spokesync/internal/web/forms"
 	"spokesync/internal/web/public"
 )
 
-// PublicDocs adds the routes of packages public and pages to the OpenAPI description, so that one
+// PublicDocs adds the routes of packages public, forms and pages to the OpenAPI description, so that one
 // document covers all routes. They are described here by hand because the ingest function, which
 // serves them, does not link huma.
 type PublicDocs struct{}
@@ -23,6 +25,8 @@ type SubscriptionRequest struct {
 	Evidence    Evidence                   `json:"consentEvidence,omitzero" doc:"Required to subscribe"`
 	Properties  map[string]string          `json:"properties,omitempty" doc:"Those that the brand's fields allow"`
 	Attribution map[string]string          `json:"attribution,omitempty" doc:"Any of site, form, campaign and event"`
+	Language    string                     `json:"language,omitempty" doc:"To speak to the person in, if not the brand's" example:"de"`
+	Altcha      string                     `json:"altcha,omitempty" doc:"A proof from /forms/challenge, for a request without a key to a brand that asks for one"`
 	BrandID     string                     `json:"brandId,omitempty" doc:"With a key only"`
 	VisitorIP   string                     `json:"visitorIp,omitempty" doc:"For a server that only forwards a visitor's form. The browser's rules then apply"`
 }
@@ -58,6 +62,8 @@ type FormRequest struct {
 	ConsentText    string   `json:"consent_text" doc:"The words that the person agreed to"`
 	ConsentVersion string   `json:"consent_version,omitempty"`
 	Analytics      string   `json:"analytics,omitempty" doc:"Ticked to allow attribution"`
+	Language       string   `json:"language,omitempty"`
+	Altcha         string   `json:"altcha,omitempty" doc:"A proof from /forms/challenge"`
 	// The brand's own fields stand beside these.
 	_ struct{} `additionalProperties:"true"`
 }
@@ -82,6 +88,8 @@ func (PublicDocs) Register(a *API) {
 		return param("header", "Idempotency-Key", required, "New for each request, and the same on its retries")
 	}
 	token := param("query", "t", true, "The link's signed token")
+	site := param("query", "site", false, "One of the brand's hosts, for when the browser does not name it")
+	language := param("query", "language", false, "If not the brand's")
 	page := answers[string](http.StatusOK, asHTML, "A page")
 
 	d.add("get-health", "Say whether the deployment is ready", get, "/healthz", answers[public.HealthStatus](http.StatusOK, asJSON, "Ready"))
@@ -104,16 +112,19 @@ func (PublicDocs) Register(a *API) {
 		param("header", "X-HubSpot-Request-Timestamp", true, "In Unix milliseconds"),
 		takes[[]json.RawMessage](asJSON), answers[WebhookReceipt](http.StatusOK, asJSON, "Stored"))
 
-	d.add("get-form", "Show a brand's sign-up form", get, "/forms/subscribe", param("query", "site", false, "One of the brand's hosts"), page)
-	d.add("submit-form", "Accept a plain HTML form", post, "/forms/subscribe",
-		takes[FormRequest]("application/x-www-form-urlencoded"), redirects("To the brand's thanks_url"))
-	d.add("get-thanks", "Thank a person, for a brand without a thanks_url", get, "/forms/thanks", page)
+	d.add("get-form", "Show a brand's sign-up form", get, "/forms/subscribe", site, language, page)
+	d.add("submit-form", "Accept an HTML form", post, "/forms/subscribe", site, language,
+		takes[FormRequest]("application/x-www-form-urlencoded"), redirects("To the brand's thanks_url"),
+		answers[forms.FormReceipt](http.StatusAccepted, asJSON, "For a request that accepts only JSON"))
+	d.add("get-thanks", "Thank a person, for a brand without a thanks_url", get, "/forms/thanks", site, language, page)
+	d.add("get-challenge", "Make an ALTCHA challenge", get, "/forms/challenge", site, answers[contact.Challenge](http.StatusOK, asJSON, "Good once, for ten minutes"))
+	d.add("get-form-settings", "Tell the script about a brand", get, "/forms/settings", site, language, answers[forms.FormSettings](http.StatusOK, asJSON, "Its settings"))
 	d.add("get-form-script", "Serve the script for forms", get, "/form.js", answers[string](http.StatusOK, "text/javascript", "The script"))
 
 	d.add("follow-link", "Record a visit from an email", get, "/r/email", token,
 		param("query", "to", false, "A path on the brand's site"), redirects("To that path, without the token"))
 	d.add("ask-to-confirm", "Ask a person to confirm a sign-up", get, "/r/confirm", token, page)
-	d.add("confirm", "Confirm a sign-up", post, "/r/confirm", token, page)
+	d.add("confirm", "Confirm a sign-up", post, "/r/confirm", token, page, redirects("After the page's own button"))
 	d.add("get-preferences", "Show a person's preferences", get, "/r/preferences", token, page)
-	d.add("save-preferences", "Change a person's preferences", post, "/r/preferences", token, page)
+	d.add("save-preferences", "Unsubscribe in one click, or take a button of the page", post, "/r/preferences", token, page, redirects("After one of the page's own buttons"))
 }

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"time"
@@ -8,7 +9,9 @@ import (
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
+	"spokesync/internal/look"
 	"spokesync/internal/store"
+	"spokesync/internal/web/view"
 )
 
 // confirmation is a sign-up, and those of its products that this link can still confirm.
@@ -22,51 +25,54 @@ type confirmation struct {
 // confirmation reads the sign-up that the link is for. Nothing of it can be confirmed once the link
 // has expired, the brand has closed or the person's address has changed.
 func (v *visit) confirmation(edit *contact.Edit) (confirmation, error) {
+	c := confirmation{Submission: new(subscription.Submission), profile: edit.Profile}
 	s, err := contact.Submission(v.r.Context(), v.Store, edit.Connector, subscription.Subscriber{ContactKey: edit.Key, StateVersion: v.Submission})
 	if errors.Is(err, store.ErrNotFound) {
-		return confirmation{Submission: new(subscription.Submission)}, nil
+		return c, nil
 	} else if err != nil {
-		return confirmation{}, err
+		return c, err
 	}
-	if v.Expired(time.Now()) || !v.brand().IsEnabled() || !subscription.SameAddress(s.Email, edit.Email) {
-		return confirmation{Submission: s}, nil
+	// The page speaks the language of the mail that led to it.
+	c.Submission, v.language = s, cmp.Or(s.Language, v.language)
+	if !v.Expired(time.Now()) && v.brand().IsEnabled() && subscription.SameAddress(s.Email, edit.Email) {
+		c.waiting = edit.Awaiting(s)
 	}
-	return confirmation{Submission: s, waiting: edit.Awaiting(s)}, nil
+	return c, nil
 }
 
-// askToConfirm shows the button, and changes nothing.
-func askToConfirm(v *visit) error {
+// showConfirmation shows the button, or what has become of the sign-up. It changes nothing.
+func showConfirmation(v *visit) error {
 	var c confirmation
 	err := v.change(func(edit *contact.Edit) (_ bool, err error) {
 		c, err = v.confirmation(edit)
-		c.profile = edit.Profile
 		return false, err
 	})
 	if err != nil {
 		return err
 	}
-	if len(c.waiting) > 0 {
-		return v.render(http.StatusOK, page{Title: "Confirm your subscription", Address: masked(c.profile.Email), Confirm: c.waiting})
+	if len(c.waiting) == 0 {
+		return v.showResult(c)
 	}
-	return v.showResult(c)
+	l, brand := v.look(), c.profile.Catalog.Brand(v.Brand)
+	var products []look.Product
+	for _, name := range c.waiting {
+		products = append(products, l.Product(name, brand.Product(name).Product))
+	}
+	return v.show(http.StatusOK, view.AskToConfirm(l, c.profile.Email, products))
 }
 
 // confirm takes the press of the button.
 func confirm(v *visit) error {
 	var c confirmation
-	err := v.change(func(edit *contact.Edit) (changed bool, err error) {
-		c, err = v.confirmation(edit)
-		if err != nil {
+	err := v.change(func(edit *contact.Edit) (_ bool, err error) {
+		if c, err = v.confirmation(edit); err != nil || len(c.waiting) == 0 {
 			return false, err
 		}
-		changed = len(c.waiting) > 0
-		if changed {
-			err = edit.SubmitOwn(v.r.Context(), v.Brand, c.Confirmed(c.waiting, v.IssuedAt))
-		}
-		c.profile = edit.Profile
-		return changed, err
+		return true, v.submit(edit, c.Confirmed(c.waiting, v.IssuedAt))
 	})
-	if err != nil {
+	if v.isFromOwnPage() && (err == nil || errors.Is(err, store.ErrNotFound)) {
+		return v.redirectToOwnPage(nil)
+	} else if err != nil {
 		return err
 	}
 	return v.showResult(c)
@@ -74,22 +80,31 @@ func confirm(v *visit) error {
 
 // showResult says what has become of a sign-up that waits for no confirmation.
 func (v *visit) showResult(c confirmation) error {
-	switch {
-	case c.isSubscribed():
-		return v.showMessage(http.StatusOK, "You are subscribed", "Thank you for confirming. You can close this page.")
+	l := v.look()
+	switch products, confirmed := c.confirmed(l); {
+	case confirmed:
+		return v.show(http.StatusOK, view.Confirmed(l, products))
 	case v.Expired(time.Now()):
-		return v.showMessage(http.StatusGone, "This link has expired", "Sign up again, and we will send you a new one.")
+		return v.show(http.StatusGone, view.Expired(l))
 	default:
-		return v.showMessage(http.StatusGone, "There is nothing to confirm", "This sign-up is no longer waiting. To subscribe, please sign up again.")
+		return v.show(http.StatusGone, view.NothingToConfirm(l))
 	}
 }
 
-// isSubscribed reports whether the person now has every product that the sign-up asked for.
-func (c confirmation) isSubscribed() bool {
-	for product, choice := range c.Choices {
-		if choice == consent.Subscribed && c.profile.Named(c.Brand, product).Choice != choice {
-			return false
+// confirmed lists the sign-up's products that the person now has. It counts as confirmed if they
+// have them all, or have any by a decision of their own since, as when another has been dropped.
+func (c confirmation) confirmed(l look.Look) (products []look.Product, confirmed bool) {
+	brand := c.profile.Catalog.Brand(c.Brand)
+	if brand == nil {
+		return nil, false
+	}
+	chosen := c.Chosen(brand)
+	for _, product := range chosen {
+		if c.profile.In(product) {
+			by := c.profile.Product(product).By
+			products = append(products, l.Product(product.Name, product.Product))
+			confirmed = confirmed || by.Authority == consent.Person && !by.At.Before(c.ReceivedAt)
 		}
 	}
-	return c.Makes(consent.Subscribed)
+	return products, confirmed || len(products) > 0 && len(products) == len(chosen)
 }

@@ -1,51 +1,63 @@
 package pages
 
 import (
-	"net/http"
+	"errors"
 
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/store"
+	"spokesync/internal/web/view"
 )
 
-// preferencesOfErased is the preference page of someone whom we have erased and whom HubSpot may
-// still mail. We cannot show their choices, but an opt-out is never refused (law 3 in
-// docs/consent.md). If nothing can mail them, it returns store.ErrNotFound.
-func (v *visit) preferencesOfErased() error {
-	ctx := v.r.Context()
-	erasure, err := v.Store.Erasure(ctx, v.Token.Connector, v.ContactKey)
-	if err != nil {
-		return err
+// This file is the preference page of someone whom we have erased and whom HubSpot may still mail.
+// We cannot show their choices, but an opt-out is never refused (law 3 in docs/consent.md).
+
+// erasure reads what is left of the link's person, and the key of whoever has their address now,
+// if anyone. If we know of nothing that could mail them, it returns store.ErrNotFound.
+func (v *visit) erasure() (erasure *store.Erasure, returned string, err error) {
+	if erasure, err = v.Store.Erasure(v.r.Context(), v.Token.Connector, v.ContactKey); err != nil {
+		return nil, "", err
 	}
-	products, err := v.Catalog(ctx)
-	if err != nil {
-		return err
-	}
-	brand := products.Brand(v.Brand)
-	returned, err := v.Returned(ctx, erasure)
-	if err != nil {
-		return err
+	if returned, err = v.Returned(v.r.Context(), erasure); err != nil {
+		return nil, "", err
 	}
 	keptInHubSpot := erasure.Record != "" && !erasure.InHubSpot
 	mailable := returned != "" || keptInHubSpot || len(erasure.Abandoned) > 0
-	if !mailable || brand == nil {
-		return store.ErrNotFound
+	if !mailable || v.catalog.Brand(v.Brand) == nil {
+		return nil, "", store.ErrNotFound
 	}
+	return erasure, returned, nil
+}
 
+func (v *visit) optOutErased(p press) error {
+	erasure, _, err := v.erasure()
+	if err != nil {
+		return err
+	}
 	request := subscription.Request{Choices: map[string]consent.Choice{}}
-	for _, product := range brand.All {
-		if v.leavesEverything() || brand.Product(v.r.PostFormValue("unsubscribe")) == product {
+	for _, product := range v.catalog.Brand(v.Brand).All {
+		if p.leaves(product) {
 			request.Choices[product.Name] = consent.Unsubscribed
 		}
 	}
 	if len(request.Choices) == 0 {
-		return v.render(http.StatusOK, page{
-			Title: "Your email preferences", MayLeave: true,
-			Text: "We no longer hold your choices here. If you still get our email, you can stop it.",
-		})
+		return nil
 	}
-	if err := v.OptOutErased(ctx, erasure, v.Brand, request); err != nil {
-		return err
+	return v.OptOutErased(v.r.Context(), erasure, v.Brand, request)
+}
+
+func (v *visit) preferencesOfErased(p press) (view.Preferences, error) {
+	_, returned, err := v.erasure()
+	if err != nil || p.button != leave && p.button != leaveAll {
+		return view.Preferences{}, err
 	}
-	return v.showMessage(http.StatusOK, "You are unsubscribed", "It may take a few minutes for the email to stop.")
+	// The opt-out holds unless the person has come back, and has subscribed again since.
+	person, err := v.Profile(v.r.Context(), returned)
+	if errors.Is(err, store.ErrNotFound) {
+		person, err = subscription.NewProfile(new(subscription.Contact), v.catalog, nil), nil
+	}
+	if err != nil {
+		return view.Preferences{}, err
+	}
+	return view.Preferences{Note: v.noteOn(p, person)}, nil
 }

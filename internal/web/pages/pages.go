@@ -2,7 +2,7 @@
 // that records a click, the double opt-in confirmation and the preference page.
 //
 // Start at Register, and at route, which checks the link's token for every page. Mail scanners
-// follow every link, so a GET never changes consent.
+// follow every link, so a GET never changes consent. Package view draws the pages.
 package pages
 
 import (
@@ -12,12 +12,12 @@ import (
 	"net/http"
 	"strings"
 
-	"spokesync/internal/config"
-	"spokesync/internal/contact"
 	"spokesync/internal/link"
+	"spokesync/internal/look"
 	"spokesync/internal/platform"
 	"spokesync/internal/store"
 	"spokesync/internal/web/public"
+	"spokesync/internal/web/view"
 )
 
 // Pages is the routes under /r/.
@@ -29,7 +29,7 @@ type Pages struct {
 func (p Pages) Register(a *public.API) {
 	s := server{API: a, secrets: p.Secrets}
 	s.route(http.MethodGet, link.Attribution, s.redirect)
-	s.route(http.MethodGet, link.Confirm, askToConfirm)
+	s.route(http.MethodGet, link.Confirm, showConfirmation)
 	s.route(http.MethodPost, link.Confirm, confirm)
 	s.route(http.MethodGet, link.Preferences, showPreferences)
 	s.route(http.MethodPost, link.Preferences, changePreferences)
@@ -40,15 +40,8 @@ type server struct {
 	secrets platform.Secrets
 }
 
-// visit is one request. Its Token and Book are set once the link has been verified.
-type visit struct {
-	contact.Book
-	link.Token
-	w http.ResponseWriter
-	r *http.Request
-}
-
-const maxFormBytes = 16 << 10
+// maxFormBytes has room for the longest words of consent that a config allows.
+const maxFormBytes = 128 << 10
 
 // route serves handle at a purpose's path, for requests with a token of that purpose. It shows
 // every error as a page for the subscriber.
@@ -67,14 +60,30 @@ func (s server) route(method string, purpose link.Purpose, handle func(*visit) e
 		case err == nil:
 			return nil
 		case errors.Is(err, link.ErrInvalid):
-			return v.showMessage(http.StatusBadRequest, "This link does not work", "Part of it may be missing. Open it again from the email, or copy all of it into your browser.")
+			return view.InvalidLink(s.lookOfFailure(v)).Show(w, http.StatusBadRequest)
 		case errors.Is(err, store.ErrNotFound):
-			return v.showMessage(http.StatusOK, "You are not subscribed", "We no longer hold anything about you, so there is nothing to change.")
+			return view.Erased(s.lookOfFailure(v)).Show(w, http.StatusOK)
 		default:
 			s.Log.ErrorContext(r.Context(), "page failed", "purpose", purpose, "error", err)
-			return v.showMessage(http.StatusServiceUnavailable, "Something went wrong", "That was our fault. Please try again in a moment.")
+			return view.Trouble(s.lookOfFailure(v)).Show(w, http.StatusServiceUnavailable)
 		}
 	})
+}
+
+// lookOfFailure is the look of the page that says why a visit has failed. If its link could not be
+// verified, that is the look of its host's brand, or else of the brand that it claims to be for.
+func (s server) lookOfFailure(v *visit) look.Look {
+	if v.catalog != nil {
+		return v.look()
+	}
+	brand := s.BrandAt(v.r.Context(), hostOf(v.r))
+	if brand == nil {
+		connectorID, brandID := link.Claimed(v.r.URL.Query().Get("t"))
+		if _, cfg, err := s.Directory.Active(v.r.Context(), connectorID); err == nil {
+			brand, _ = cfg.Brand(brandID)
+		}
+	}
+	return public.LookOf(v.r, brand, hostOf(v.r))
 }
 
 // verifyLink checks the token's signature, and fills in v from it. It lets an expired token
@@ -93,11 +102,12 @@ func (s server) verifyLink(v *visit, purpose link.Purpose) error {
 		return err
 	}
 	conn, cfg, err := s.Directory.Active(v.r.Context(), v.Token.Connector)
-	v.Book = s.Book(conn, cfg)
 	if err != nil {
 		return fmt.Errorf("read the config of %s: %w", v.Token.Connector, err)
 	}
-	return nil
+	v.Book = s.Book(conn, cfg)
+	v.catalog, err = v.Catalog(v.r.Context())
+	return err
 }
 
 // hostOf is the host that the browser asked for, which a site's proxy passes on
@@ -106,21 +116,4 @@ func (s server) verifyLink(v *visit, purpose link.Purpose) error {
 func hostOf(r *http.Request) string {
 	forwarded, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Host"), ",")
 	return link.Hostname(cmp.Or(forwarded, r.Host))
-}
-
-// brand returns the token's brand in the active config. If the config has dropped it, that is a
-// disabled brand with the same id.
-func (v *visit) brand() *config.Brand {
-	if v.Config != nil {
-		if brand, ok := v.Config.Brand(v.Brand); ok {
-			return brand
-		}
-	}
-	return &config.Brand{ID: v.Brand, Enabled: new(false)}
-}
-
-// change runs a function on the token's contact, and commits the edit if it returns true. The
-// function is run again if someone else wrote the contact meanwhile.
-func (v *visit) change(change func(*contact.Edit) (bool, error)) error {
-	return v.Change(v.r.Context(), v.ContactKey, change)
 }

@@ -91,7 +91,7 @@ func TestNothingReachesHubSpotUntilThePersonConfirmsByPost(t *testing.T) {
 		contact, _ := w.HubSpot.Contact(sam)
 		assert.Equal(t, "Sam", contact.Properties["firstname"])
 		once := lookUpSam(w).Body
-		assert.Contains(t, w.Do(http.MethodPost, link, "").Expect(http.StatusOK).Body, "You are subscribed")
+		assert.Contains(t, w.Do(http.MethodPost, link, "").Expect(http.StatusOK).Body, "Thank you for confirming")
 		assert.Equal(t, once, lookUpSam(w).Body)
 	})
 }
@@ -122,7 +122,9 @@ func TestAnOptOutThatWeHaveYetToHearOfBeatsAnOlderLink(t *testing.T) {
 		w.Wait(time.Second)
 		require.NoError(t, w.HubSpot.OptOut(sam, 2))
 		w.Wait(time.Second)
-		w.Do(http.MethodPost, link, "")
+		page := w.Do(http.MethodPost, link, "").Body
+		assert.NotContains(t, page, "You are subscribed")
+		assert.Contains(t, page, "If you have unsubscribed since we sent the email, that still stands")
 		assert.Equal(t, sandbox.Unsubscribed, statuses(w)[2])
 	})
 }
@@ -217,8 +219,6 @@ func TestAnOldLinkStillUnsubscribesInOneClick(t *testing.T) {
 			w.Stop()
 			w.Wait(400 * 24 * time.Hour)
 			w.Start()
-			w.Do(http.MethodPost, link, "subscribe=seed_offers", asForm)
-			assert.Empty(t, statuses(w)[2])
 			w.Do(http.MethodPost, link, body, header).Expect(http.StatusOK)
 			assert.Equal(t, map[int64]string{1: sandbox.Unsubscribed, 2: sandbox.Unsubscribed, 3: sandbox.Subscribed}, statuses(w))
 

@@ -1,114 +1,121 @@
 package pages
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"spokesync/internal/consent"
+	"spokesync/internal/consent/catalog"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/store"
+	"spokesync/internal/web/view"
 )
 
-// preferences is the form of the preference page.
-type preferences struct {
-	Products []productChoice
-	// MayJoin is false once the link has expired or the brand has closed.
-	MayJoin, Expired bool
-	// Member is set if the person belongs to the brand, and Analytics if they let it record where
-	// their visits come from.
-	Member, Analytics bool
-}
+// showPreferences shows the page with its buttons or, after a press, the present state without them.
+func showPreferences(v *visit) error { return v.showPreferences(pressIn(v.r.URL.Query())) }
 
-type productChoice struct {
-	Name string
-	// Dropped is set for one that is no longer offered, and can only be left.
-	Subscribed, Dropped bool
-}
-
-func showPreferences(v *visit) error {
-	return v.preferences(func(*contact.Edit, preferences) (subscription.Request, string) { return subscription.Request{}, "" })
-}
-
-func changePreferences(v *visit) error { return v.preferences(v.readButton) }
-
-// preferences submits what decide asks for, if anything, and shows the result.
-func (v *visit) preferences(decide func(*contact.Edit, preferences) (request subscription.Request, note string)) error {
-	shown := page{Title: "Your email preferences"}
-	err := v.change(func(edit *contact.Edit) (changed bool, err error) {
-		var request subscription.Request
-		request, shown.Note = decide(edit, v.form(edit))
-		changed = len(request.Choices) > 0 || request.Analytics != nil
-		if changed {
-			err = edit.SubmitOwn(v.r.Context(), v.Brand, request)
+// changePreferences takes a press of one of the page's buttons, or a mail program's one-click
+// unsubscribe (RFC 8058).
+func changePreferences(v *visit) error {
+	p := v.press()
+	err := v.change(func(edit *contact.Edit) (bool, error) {
+		request := v.requestFor(p, edit.Profile)
+		if len(request.Choices) == 0 && request.Analytics == nil {
+			return false, nil
 		}
-		shown.Address = masked(edit.Email)
-		shown.Preferences = new(v.form(edit)) // built again, to show the change
-		return changed, err
+		return true, v.submit(edit, request)
 	})
 	if errors.Is(err, store.ErrNotFound) {
-		return v.preferencesOfErased()
+		err = v.optOutErased(p)
+	}
+	// A mail program need not follow a redirect, and so gets none.
+	if v.isFromOwnPage() && (err == nil || errors.Is(err, store.ErrNotFound)) {
+		return v.redirectToOwnPage(p.query())
 	} else if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, shown)
+	return v.showPreferences(p)
 }
 
-func (v *visit) form(edit *contact.Edit) preferences {
-	form := preferences{Expired: v.Expired(time.Now()), Member: edit.IsMember(v.Brand)}
-	form.MayJoin = !form.Expired && v.brand().IsEnabled()
-	if membership := edit.Brands[v.Brand]; membership != nil {
-		form.Analytics = membership.Analytics
+func (v *visit) showPreferences(p press) error {
+	var shown view.Preferences
+	err := v.change(func(edit *contact.Edit) (bool, error) {
+		shown = v.preferencesOf(edit.Profile)
+		shown.Note = v.noteOn(p, edit.Profile)
+		return false, nil
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		shown, err = v.preferencesOfErased(p)
 	}
-	for _, product := range edit.Products(v.Brand) {
+	if err != nil {
+		return err
+	}
+	if p.button != "" {
+		shown.ChangeURL = v.ownURL(nil)
+	}
+	return v.show(http.StatusOK, shown.Page(v.look()))
+}
+
+// listedProducts are those that the page lists.
+func (v *visit) listedProducts(person *subscription.Profile) []*catalog.Product {
+	return slices.DeleteFunc(slices.Clone(person.Products(v.Brand)), func(product *catalog.Product) bool {
 		// A button names its product. So a dropped product whose name another has taken gets none,
 		// and can only be left by unsubscribing from everything.
 		ownsName := product.Brand.Product(product.Name) == product
-		relevant := !product.Dropped || product.Brand.Dropped || edit.In(product)
-		if ownsName && relevant {
-			form.Products = append(form.Products, productChoice{Name: product.Name, Subscribed: edit.In(product), Dropped: product.Dropped})
-		}
-	}
-	return form
+		relevant := !product.Dropped || product.Brand.Dropped || person.In(product)
+		return !ownsName || !relevant
+	})
 }
 
-// readButton turns the button that was pressed into a request, and a note for the page. The request
-// is empty if it would change nothing.
-//
-// Each button makes one choice, and the form carries no other state. So a page that was left open
-// cannot undo what the person has decided elsewhere since.
-func (v *visit) readButton(edit *contact.Edit, form preferences) (subscription.Request, string) {
-	all := v.leavesEverything()
-	join, leave := v.productNamed(edit, "subscribe"), v.productNamed(edit, "unsubscribe")
+// mayJoin is false once the link has expired, or the product or its brand has closed.
+func (v *visit) mayJoin(product *catalog.Product) bool {
+	return !v.Expired(time.Now()) && product.IsOpen()
+}
 
-	request, note := subscription.Request{Choices: map[string]consent.Choice{}}, "Nothing was changed."
+func (v *visit) allowsAnalytics(person *subscription.Profile) bool {
+	membership := person.Brands[v.Brand]
+	return membership != nil && membership.Analytics
+}
+
+func (v *visit) preferencesOf(person *subscription.Profile) view.Preferences {
+	l := v.look()
+	shown := view.Preferences{Address: person.Email, Analytics: v.allowsAnalytics(person), OldLink: v.Expired(time.Now())}
+	for _, product := range v.listedProducts(person) {
+		shown.Choices = append(shown.Choices, view.Choice{Product: l.Product(product.Name, product.Product), Subscribed: person.In(product), MayJoin: v.mayJoin(product)})
+	}
+	return shown
+}
+
+// requestFor turns a press into a request, which is empty if it would change nothing.
+//
+// Each button makes one choice, and its form carries no other state. So a page that was left open
+// cannot undo what the person has decided elsewhere since.
+func (v *visit) requestFor(p press, person *subscription.Profile) subscription.Request {
+	request := subscription.Request{Choices: map[string]consent.Choice{}}
 	changes := false
-	for _, p := range form.Products {
+	for _, product := range v.listedProducts(person) {
 		switch {
-		case all || p.Name == leave:
-			note = "You are unsubscribed from " + label(p.Name) + "."
-			request.Choices[p.Name] = consent.Unsubscribed
-			changes = changes || !isDoubleClick(edit.Named(v.Brand, p.Name))
-		case p.Name == join && form.MayJoin && !p.Dropped:
-			note = "You are subscribed to " + label(p.Name) + "."
-			if !p.Subscribed {
-				changes = true
-				request.Choices[p.Name] = consent.Subscribed
-				request.Evidence.Text = "Pressed “Subscribe” for " + label(p.Name) + " on the preference page of " + v.brandName()
-			}
+		case p.leaves(product):
+			request.Choices[product.Name] = consent.Unsubscribed
+			changes = changes || !isDoubleClick(person.Product(product))
+		case p.joins(product) && v.mayJoin(product) && !person.In(product):
+			request.Choices[product.Name], changes = consent.Subscribed, true
+			// The page sends the words that it showed, which a publish may have changed since.
+			l := v.look()
+			request.Evidence.Text = cmp.Or(v.r.PostFormValue(view.ConsentField), view.Page{Look: l}.ConsentTo(l.Product(product.Name, product.Product)))
 		}
 	}
 	if !changes {
 		request.Choices = nil
 	}
-	if all {
-		note = "You are unsubscribed from everything."
+	if p.button == stopAnalytics && v.allowsAnalytics(person) {
+		request.Analytics = new(false)
 	}
-	if v.r.PostFormValue("analytics") == "stop" && form.Analytics {
-		request.Analytics, note = new(false), "We no longer record where your visits come from."
-	}
-	return request, note
+	return request
 }
 
 // isDoubleClick reports whether the person unsubscribed within the last minute, so that another
@@ -118,15 +125,22 @@ func isDoubleClick(state consent.State) bool {
 	return state.Choice == consent.Unsubscribed && state.By.Authority == consent.Person && time.Since(state.By.At) < time.Minute
 }
 
-// leavesEverything reports whether the request is a mail program's one-click unsubscribe (RFC
-// 8058). The page's button for leaving everything sends the same form.
-func (v *visit) leavesEverything() bool { return v.r.PostFormValue("List-Unsubscribe") == "One-Click" }
-
-// productNamed is the present name of the product that a button names. The page may be older than a rename.
-func (v *visit) productNamed(edit *contact.Edit, button string) string {
-	if brand := edit.Catalog.Brand(v.Brand); brand != nil {
-		if product := brand.Product(v.r.PostFormValue(button)); product != nil {
-			return product.Name
+// noteOn says what a press has done, as long as that still holds. The page may be reloaded long after.
+func (v *visit) noteOn(p press, person *subscription.Profile) string {
+	l := v.look()
+	switch {
+	case p.button == leaveAll && !person.IsMember(v.Brand):
+		return l.Text("preferences.left_all")
+	case p.button == stopAnalytics && !v.allowsAnalytics(person):
+		return l.Text("preferences.analytics_stopped")
+	}
+	for _, product := range person.Products(v.Brand) {
+		title := l.Product(product.Name, product.Product).Title
+		switch {
+		case p.joins(product) && person.In(product):
+			return l.Text("preferences.joined", "product", title)
+		case p.button == leave && p.leaves(product) && !person.In(product):
+			return l.Text("preferences.left", "product", title)
 		}
 	}
 	return ""

@@ -2,7 +2,9 @@ package pages
 
 import (
 	"errors"
+	"maps"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -24,7 +26,8 @@ func (s server) redirect(v *visit) error {
 	if !ok || strings.Contains(location, query.Get("t")) {
 		location = "/"
 	}
-	site := link.Site(v.brand(), v.Host)
+	location = link.WithQuery(location, appended(query))
+	site := v.brand().Site(v.Host)
 	if site != v.Host {
 		location = "https://" + site + location
 	}
@@ -36,6 +39,16 @@ func (s server) redirect(v *visit) error {
 	v.w.Header().Set("Location", location)
 	v.w.WriteHeader(http.StatusSeeOther)
 	return nil
+}
+
+// appended returns what a mail tool has added to a link, such as utm_source and _hsenc, which are
+// meant for the site. It leaves out anything that would carry the token there.
+func appended(query url.Values) url.Values {
+	more, token := maps.Clone(query), query.Get("t")
+	maps.DeleteFunc(more, func(name string, values []string) bool {
+		return name == "to" || strings.Contains(name+strings.Join(values, ""), token)
+	})
+	return more
 }
 
 // recordClick stores the click and sets the visit's cookie. A failure is only logged, so that the

@@ -23,7 +23,7 @@ func (a *API) changeAddress(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	idempotency, err := idempotencyKey(r, true)
+	idempotency, err := IdempotencyKey(r, true)
 	if err != nil {
 		return err
 	}
@@ -39,6 +39,6 @@ func (a *API) changeAddress(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	answerSubscription(w, receipt)
+	api.JSON(w, AcceptedStatus(receipt), ReceiptOf(receipt))
 	return nil
 }

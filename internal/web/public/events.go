@@ -55,7 +55,7 @@ func (a *API) acceptEvent(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	incoming := intake.Incoming{Direction: event.Inbound}
-	if incoming.IdempotencyKey, err = idempotencyKey(r, false); err != nil {
+	if incoming.IdempotencyKey, err = IdempotencyKey(r, false); err != nil {
 		return err
 	}
 	if incoming.Envelope, err = intake.ParseEvent(body); err != nil {
@@ -65,7 +65,7 @@ func (a *API) acceptEvent(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	api.JSON(w, acceptedStatus(receipt), EventReceipt{EventID: receipt.EventID, Status: event.Accepted, Replayed: receipt.Replayed})
+	api.JSON(w, AcceptedStatus(receipt), EventReceipt{EventID: receipt.EventID, Status: event.Accepted, Replayed: receipt.Replayed})
 	return nil
 }
 

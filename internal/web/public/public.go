@@ -67,8 +67,8 @@ func (a *API) noRoute(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// acceptedStatus is 202 for a new request, and 200 for a repeat of one that was accepted before.
-func acceptedStatus(receipt intake.Receipt) int {
+// AcceptedStatus is 202 for a new request, and 200 for a repeat of one that was accepted before.
+func AcceptedStatus(receipt intake.Receipt) int {
 	if receipt.Replayed {
 		return http.StatusOK
 	}

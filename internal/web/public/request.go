@@ -35,9 +35,9 @@ func ClientIP(r *http.Request) netip.Addr {
 
 const idempotencyHeader = "Idempotency-Key"
 
-// idempotencyKey returns the request's Idempotency-Key, which is empty if it has none and none is
+// IdempotencyKey returns the request's Idempotency-Key, which is empty if it has none and none is
 // required.
-func idempotencyKey(r *http.Request, required bool) (string, error) {
+func IdempotencyKey(r *http.Request, required bool) (string, error) {
 	key := strings.TrimSpace(r.Header.Get(idempotencyHeader))
 	faults := problem.Fields{}
 	if key == "" && required {

@@ -2,6 +2,7 @@ package public
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -27,22 +28,22 @@ type Site struct {
 	Host string
 }
 
-// hostname returns a host in lower case, without its port or a trailing dot.
-func hostname(hostport string) string {
+// Hostname returns a host in lower case, without its port or a trailing dot.
+func Hostname(hostport string) string {
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostport}).Hostname()), ".")
 }
 
-// originHost is the hostname in the Origin header, or empty if there is none.
-func originHost(r *http.Request) string {
+// OriginHost is the hostname in the Origin header, or empty if there is none.
+func OriginHost(r *http.Request) string {
 	origin, err := url.Parse(r.Header.Get("Origin"))
 	if err != nil {
 		return ""
 	}
-	return hostname(origin.Host)
+	return Hostname(origin.Host)
 }
 
 // requestHost is the hostname that picks a brand: the Origin's, else the Host's.
-func requestHost(r *http.Request) string { return cmp.Or(originHost(r), hostname(r.Host)) }
+func requestHost(r *http.Request) string { return cmp.Or(OriginHost(r), Hostname(r.Host)) }
 
 func unknownBrand(field, why string) error {
 	p := problem.New(problem.NotFound, "unknown_brand", "Unknown brand")
@@ -54,20 +55,23 @@ func unknownHost() error {
 	return unknownBrand("host", "the Origin, or else the Host, is not among the hosts of any enabled brand")
 }
 
-// SiteOf finds the enabled brand that a request without a key is for.
-func (a *API) SiteOf(r *http.Request) (Site, error) {
-	host := requestHost(r)
-	conn, cfg, brand, err := a.Directory.Site(r.Context(), host)
+// siteOf finds the enabled brand that a request without a key is for.
+func (a *API) siteOf(r *http.Request) (Site, error) { return a.SiteAt(r.Context(), requestHost(r)) }
+
+// SiteAt finds the enabled brand of a hostname.
+func (a *API) SiteAt(ctx context.Context, host string) (Site, error) {
+	conn, cfg, brand, err := a.Directory.Site(ctx, host)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !brand.IsEnabled() {
 		return Site{}, unknownHost()
 	} else if err != nil {
 		return Site{}, err
 	}
 	book := a.Book(conn, cfg)
-	products, err := book.Catalog(r.Context())
+	products, err := book.Catalog(ctx)
 	if err != nil {
 		return Site{}, err
 	}
+	host, _ = config.NormalHost(host)
 	return Site{Book: book, Brand: products.Brand(brand.ID), Host: host}, nil
 }
 
@@ -97,7 +101,7 @@ func (a *API) siteOfKey(r *http.Request, key *store.APIKey, request subscription
 	}
 
 	brandID := cmp.Or(request.BrandID, brandOfHost, key.BrandID)
-	if originHost(r) == "" {
+	if OriginHost(r) == "" {
 		// Without an Origin the hostname is that of the Host header. That is often ours and not the
 		// site's, so the key's brand goes before it.
 		brandID = cmp.Or(request.BrandID, key.BrandID, brandOfHost)

@@ -1,6 +1,7 @@
 package public
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 
@@ -12,6 +13,7 @@ import (
 	"spokesync/internal/problem"
 	"spokesync/internal/store"
 	"spokesync/internal/web/api"
+	"spokesync/internal/web/view"
 )
 
 // Subscriptions is POST /api/subscriptions and its status route.
@@ -20,9 +22,16 @@ type Subscriptions struct{}
 // SubscriptionReceipt is the answer to a subscription. It is the same whether or
 // not the address was known.
 type SubscriptionReceipt struct {
-	RequestID string      `json:"requestId"`
-	Status    event.State `json:"status" enum:"accepted"`
-	Replayed  bool        `json:"replayed" doc:"True if this request had been accepted before"`
+	RequestID  string      `json:"requestId"`
+	Status     event.State `json:"status" enum:"accepted"`
+	Replayed   bool        `json:"replayed" doc:"True if this request had been accepted before"`
+	Confirm    bool        `json:"confirm,omitempty" doc:"True if a chosen product has double opt-in, so that the person should look for a mail"`
+	Suggestion string      `json:"suggestion,omitempty" doc:"The address that was probably meant, if the one sent has a likely slip. The one sent has been accepted"`
+}
+
+// ReceiptOf is the answer to a request that has been accepted.
+func ReceiptOf(receipt intake.Receipt) SubscriptionReceipt {
+	return SubscriptionReceipt{RequestID: receipt.EventID, Status: event.Accepted, Replayed: receipt.Replayed}
 }
 
 // SubscriptionStatus is how far a subscription has come.
@@ -33,10 +42,11 @@ type SubscriptionStatus struct {
 
 // Register adds the routes.
 func (Subscriptions) Register(a *API) {
+	preflight := func(w http.ResponseWriter, r *http.Request) error { return a.Preflight(w, r, requestHost(r)) }
 	a.Handle("POST /api/subscriptions", a.subscribe)
-	a.Handle("OPTIONS /api/subscriptions", a.preflight)
+	a.Handle("OPTIONS /api/subscriptions", preflight)
 	a.Handle("GET /api/subscriptions/{id}", a.subscriptionStatus)
-	a.Handle("OPTIONS /api/subscriptions/{id}", a.preflight)
+	a.Handle("OPTIONS /api/subscriptions/{id}", preflight)
 }
 
 // subscribe accepts a person's choices, from a browser or, with a key, from a site's server. It
@@ -49,47 +59,60 @@ func (a *API) subscribe(w http.ResponseWriter, r *http.Request) error {
 	}
 	site, signup, err := read(w, r)
 	if err != nil {
-		return err
+		return withVisitorsWords(err, site, signup)
 	}
 	signup.Brand, signup.Site = site.Brand, site.Host
 	receipt, err := site.Subscribe(r.Context(), signup)
 	if err != nil {
-		return err
+		return withVisitorsWords(err, site, signup)
 	}
-	answerSubscription(w, receipt)
+	answer := ReceiptOf(receipt)
+	answer.Confirm = signup.Request.HasDoubleOptIn(site.Brand)
+	if signup.Request.Makes(consent.Subscribed) {
+		answer.Suggestion = subscription.Correction(signup.Request.Email)
+	}
+	api.JSON(w, AcceptedStatus(receipt), answer)
 	return nil
 }
 
-func answerSubscription(w http.ResponseWriter, receipt intake.Receipt) {
-	api.JSON(w, acceptedStatus(receipt), SubscriptionReceipt{RequestID: receipt.EventID, Status: event.Accepted, Replayed: receipt.Replayed})
+// withVisitorsWords adds to a visitor's refusal a message that their site can show them.
+func withVisitorsWords(err error, site Site, signup contact.Signup) error {
+	p, refused := errors.AsType[*problem.Problem](err)
+	if !refused || site.Brand == nil || signup.Source != consent.Visitor {
+		return err
+	}
+	worded := *p
+	worded.ForVisitor = view.RefusalOf(site.Brand.Words(signup.Request.Language), p).Message
+	return &worded
 }
 
-// readSignup reads the body and the idempotency key. Its caller adds who sent them.
+// readSignup reads the body and the idempotency key. Its caller adds who sent them. With an error
+// it returns as much of the request as could be read.
 func readSignup(w http.ResponseWriter, r *http.Request) (contact.Signup, error) {
+	signup := contact.Signup{Source: consent.Visitor}
 	body, err := ReadBody(w, r, subscription.MaxRequestBytes)
 	if err != nil {
-		return contact.Signup{}, err
+		return signup, err
 	}
-	key, err := idempotencyKey(r, true)
-	if err != nil {
-		return contact.Signup{}, err
+	if signup.IdempotencyKey, err = IdempotencyKey(r, true); err != nil {
+		return signup, err
 	}
 	request, err := subscription.ParseRequest(body)
-	if err != nil {
-		return contact.Signup{}, err
+	if request != nil {
+		signup.Request = *request
 	}
-	return contact.Signup{Request: *request, IdempotencyKey: key, Source: consent.Visitor}, nil
+	return signup, err
 }
 
 // visitorSignup reads a browser's request. It has no key, so its hostname alone picks the brand.
 func (a *API) visitorSignup(w http.ResponseWriter, r *http.Request) (Site, contact.Signup, error) {
-	site, err := a.SiteOf(r)
+	site, err := a.siteOf(r)
 	if err != nil {
 		return site, contact.Signup{}, err
 	}
-	allowOrigin(w, r)
+	AllowOrigin(w, r)
 	signup, err := readSignup(w, r)
-	if named := signup.Request.BrandID; named != "" && named != site.Brand.ID {
+	if named := signup.Request.BrandID; err == nil && named != "" && named != site.Brand.ID {
 		err = problem.Fields{"brandId": "only a site's server, with an Event API key, may name another brand"}.Err(problem.Forbidden, "key_required")
 	}
 	signup.IP = ClientIP(r)
@@ -102,10 +125,7 @@ func (a *API) serverSignup(w http.ResponseWriter, r *http.Request) (Site, contac
 	if err != nil {
 		return Site{}, contact.Signup{}, err
 	}
-	signup, err := readSignup(w, r)
-	if err != nil {
-		return Site{}, signup, err
-	}
+	signup, readErr := readSignup(w, r)
 	signup.Keyed = true
 	signup.IP = signup.Request.VisitorIP
 	// A server that gives a visitor's IP address only forwards that visitor's form, so the visitor
@@ -114,15 +134,15 @@ func (a *API) serverSignup(w http.ResponseWriter, r *http.Request) (Site, contac
 		signup.Source = consent.Server
 	}
 	site, err := a.siteOfKey(r, key, signup.Request)
-	return site, signup, err
+	return site, signup, cmp.Or(readErr, err)
 }
 
 // subscriptionStatus needs no key: the id cannot be guessed, and the answer holds nothing personal.
 func (a *API) subscriptionStatus(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Vary", "Origin")
-	if originHost(r) != "" {
-		if _, err := a.SiteOf(r); err == nil {
-			allowOrigin(w, r)
+	if OriginHost(r) != "" {
+		if _, err := a.siteOf(r); err == nil {
+			AllowOrigin(w, r)
 		}
 	}
 	e, err := a.Store.Event(r.Context(), r.PathValue("id"))

@@ -28,6 +28,8 @@ func Open(t testing.TB) context.Context {
 		chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
+		// chromedp never hears of a page that Back restores from this cache.
+		chromedp.Flag("disable-back-forward-cache", true),
 		// Chromium refuses to start its sandbox as root.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.WSURLReadTimeout(timeout),

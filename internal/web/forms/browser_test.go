@@ -1,4 +1,4 @@
-package public_test
+package forms_test
 
 import (
 	"context"
@@ -21,6 +21,7 @@ import (
 	"spokesync/internal/contact"
 	"spokesync/internal/hubspot/sandbox"
 	"spokesync/internal/intake"
+	"spokesync/internal/platform"
 	"spokesync/internal/platform/ids"
 	"spokesync/internal/platform/local"
 	"spokesync/internal/platform/platformtest/browser"
@@ -29,49 +30,61 @@ import (
 
 // formSite is a site on one origin, Spokesync on another, and a browser.
 type formSite struct {
-	url     string
-	store   *store.Store
-	browser context.Context
+	// url is the site's, on the host localhost, and serviceURL is Spokesync's.
+	url, serviceURL string
+	store           *store.Store
+	account         *sandbox.Sandbox
+	browser         context.Context
 	// spoilers each answer one post in Spokesync's place.
 	spoilers chan http.HandlerFunc
-	system   http.Handler
+	system   *dev.System
 }
 
+// The controls named reset, elements and action hide members of the form that a script needs.
 const formPage = `<!doctype html><form method=post action="%[1]s/forms/subscribe" %[2]s><input name=email><input type=checkbox name=analytics>
+	<input type=hidden name=reset><input type=hidden name=elements><input type=hidden name=action><input type=hidden name=dataset>
 	<input type=hidden name=consent_text value=Yes><button name=product value=newsletter>Go</button></form><script src="%[1]s/form.js"></script>
 	<script>document.cookie = "hubspotutk=abc123";
 	for (const end of ["accepted", "failed"]) addEventListener("spokesync:" + end, () => document.body.className = end)</script>`
 
-func openFormSite(t *testing.T) *formSite {
-	db, account := local.InMemory(), sandbox.New(sandbox.Options{})
-	table := db.Table(local.TableOptions{})
-	env := app.Env{
-		Store: store.New(table, ids.Hasher("key")), HubSpot: account, Log: slog.New(slog.DiscardHandler),
-		Secrets: local.Secrets{{Connector: "default", Name: "HUBSPOT_TOKEN"}: "token"},
-	}
-	env.Queues, env.DeadLetters = dev.Queues(db)
-	system, err := dev.NewSystem(t.Context(), env, table)
-	require.NoError(t, err)
-	cfg, err := config.Parse(config.Example)
-	require.NoError(t, err)
-	require.NoError(t, dev.Seed(account, cfg))
-	_, err = system.Publish(t.Context(), cfg)
-	require.NoError(t, err)
-
-	s := &formSite{store: env.Store, system: system, spoilers: make(chan http.HandlerFunc, 1)}
+// openFormSite publishes a config and serves a page, in which %[1]s is Spokesync's URL and %[2]s the
+// attribute for form.js. The page has that attribute at /scripted only.
+func openFormSite(t *testing.T, yaml, page string, properties ...sandbox.Property) *formSite {
+	s := &formSite{account: sandbox.New(sandbox.Options{}), spoilers: make(chan http.HandlerFunc, 1), browser: browser.Open(t)}
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost && len(s.spoilers) > 0 {
 			(<-s.spoilers)(w, r)
 			return
 		}
-		system.ServeHTTP(w, r)
+		s.system.ServeHTTP(w, r)
 	}))
 	t.Cleanup(service.Close)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, formPage, service.URL, map[string]string{"/scripted": "data-spokesync"}[r.URL.Path])
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		fmt.Fprintf(w, page, service.URL, map[string]string{"/scripted": "data-spokesync"}[r.URL.Path])
 	}))
 	t.Cleanup(site.Close)
-	s.url, s.browser = site.URL, browser.Open(t)
+	s.url, s.serviceURL = strings.Replace(site.URL, "127.0.0.1", "localhost", 1), service.URL
+
+	db := local.InMemory()
+	table := db.Table(local.TableOptions{})
+	s.store = store.New(table, ids.Hasher("key"))
+	env := app.Env{
+		Store: s.store, HubSpot: s.account, Mailer: s.account, Blobs: local.MemoryBlobs(), PublicURL: service.URL, Log: slog.New(slog.DiscardHandler),
+		Secrets: local.Secrets{{Connector: "default", Name: "HUBSPOT_TOKEN"}: "token", platform.SigningKeys: "key"},
+	}
+	env.Queues, env.DeadLetters = dev.Queues(db)
+	var err error
+	s.system, err = dev.NewSystem(t.Context(), env, table)
+	require.NoError(t, err)
+	cfg, err := config.Parse([]byte(yaml))
+	require.NoError(t, err)
+	for _, property := range properties {
+		require.NoError(t, s.account.AddProperty("contacts", property))
+	}
+	require.NoError(t, dev.Seed(s.account, cfg))
+	_, err = s.system.Publish(t.Context(), cfg)
+	require.NoError(t, err)
 	return s
 }
 
@@ -110,13 +123,13 @@ func tooMany(retryAfter string) http.HandlerFunc {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
 		w.Header().Set("Retry-After", retryAfter)
-		http.Error(w, `{"error":"Too many sign-ups."}`, http.StatusTooManyRequests)
+		http.Error(w, `{"error":"Too many sign-ups.","code":"rate_limited","summary":"Check the fields."}`, http.StatusTooManyRequests)
 	}
 }
 
 func TestFormsInABrowser(t *testing.T) {
 	const accepted, failed, status = "body.accepted", "body.failed", `document.querySelector("[role=status]").textContent`
-	s := openFormSite(t)
+	s := openFormSite(t, string(config.Example), formPage)
 
 	t.Run("the script outlives a lost answer", func(t *testing.T) {
 		s.spoilers <- s.loseAnswer
@@ -157,7 +170,7 @@ func TestFormsInABrowser(t *testing.T) {
 	t.Run("a wrong field is described and focused, until it is mended", func(t *testing.T) {
 		s.visit(t, "/scripted", "typo")
 		s.submit(t, failed)
-		assert.Equal(t, "Please check the marked fields.", s.evaluate(t, status))
+		assert.Equal(t, "You are not signed up yet. Please check the marked fields.", s.evaluate(t, status))
 		assert.Contains(t, s.evaluate(t, `document.getElementById(document.activeElement.getAttribute("aria-describedby")).textContent`), "email address")
 
 		s.evaluate(t, `document.activeElement.value = "typo@example.com"`)

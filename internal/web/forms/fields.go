@@ -1,4 +1,4 @@
-package public
+package forms
 
 import (
 	"bytes"
@@ -17,10 +17,17 @@ import (
 	"spokesync/internal/consent/catalog"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/problem"
+	"spokesync/internal/web/public"
 )
 
-// honeypot is a hidden field that only robots fill in. No browser's autofill knows its name.
-const honeypot = "_gotcha"
+const (
+	// honeypot is a hidden field that only robots fill in. No browser's autofill knows its name.
+	honeypot = "_gotcha"
+	// askedField holds the address that the visitor has been offered a correction of. form.js always sends it.
+	askedField = "_asked"
+	// useField is the button that takes the correction.
+	useField = "_use"
+)
 
 // formFields holds a form's values, under the normalName of each field.
 type formFields map[string][]string
@@ -34,7 +41,7 @@ func normalName(name string) string {
 }
 
 func readForm(w http.ResponseWriter, r *http.Request) (formFields, error) {
-	body, err := ReadBody(w, r, subscription.MaxRequestBytes)
+	body, err := public.ReadBody(w, r, subscription.MaxRequestBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -76,13 +83,21 @@ func (f formFields) first(names ...string) string { return cmp.Or(f.all(names...
 // ticked reports whether a checkbox under any of the names is on. Any one value that means yes is
 // enough, since frameworks send a hidden "0" before the checkbox's own value.
 func (f formFields) ticked(names ...string) bool {
-	return slices.ContainsFunc(f.all(names...), func(value string) bool {
-		return !slices.Contains([]string{"0", "false", "no", "off", "unsubscribed"}, strings.ToLower(value))
-	})
+	return slices.ContainsFunc(f.all(names...), meansYes)
 }
 
+func meansYes(value string) bool {
+	return !slices.Contains([]string{"0", "false", "no", "off", "unsubscribed"}, strings.ToLower(value))
+}
+
+// address is the one that the visitor has typed, or the correction that they have taken.
+func (f formFields) address() string { return f.first(useField, "email") }
+
+// property returns the values of one of the brand's fields.
+func (f formFields) property(name string) []string { return f.all(name, "properties."+name) }
+
 // request turns the form into a subscription request. It takes the fields that the brand knows and
-// ignores the rest. The error names every field that is wrong.
+// ignores the rest. The error names every field that is wrong, and comes with all that could be read.
 func (f formFields) request(brand *catalog.Brand) (subscription.Request, error) {
 	faults := problem.Fields{}
 	r := subscription.Request{
@@ -91,11 +106,11 @@ func (f formFields) request(brand *catalog.Brand) (subscription.Request, error) 
 		Evidence: subscription.Evidence{
 			Text:    f.first("consent_text", "consentText", "consentEvidence.text"),
 			Version: f.first("consent_version", "consentVersion", "consentEvidence.version"),
-			PageURL: f.first("page_url", "consentEvidence.pageUrl"),
 		},
+		Proof: f.first("altcha"),
 	}
 	var err error
-	if r.Email, err = subscription.ParseAddress(f.first("email")); err != nil {
+	if r.Email, err = subscription.ParseAddress(f.address()); err != nil {
 		faults.Add("email", err.Error())
 	}
 	if len(r.Choices) == 0 {
@@ -105,13 +120,13 @@ func (f formFields) request(brand *catalog.Brand) (subscription.Request, error) 
 		faults.Add("consent_text", "is required: the words that the person agreed to")
 	}
 	for _, name := range brand.Fields {
-		if value := strings.Join(f.all(name, "properties."+name), ";"); value != "" {
+		if value := strings.Join(f.property(name), ";"); value != "" {
 			r.Properties[name] = value
 		}
 	}
 	for name, value := range r.Properties {
 		if !utf8.ValidString(value) {
-			faults.Add(name, `is not UTF-8: give the form accept-charset="utf-8"`)
+			faults.Add("properties."+name, `is not UTF-8: give the form accept-charset="utf-8"`)
 		}
 	}
 	if f.ticked("analytics", config.AttributionChoice, "choices."+config.AttributionChoice) {

@@ -1,4 +1,4 @@
-package public_test
+package forms_test
 
 import (
 	"mime/multipart"
@@ -21,18 +21,24 @@ func formSubmissions(t *testing.T, w *devtest.World, email string) int64 {
 	return 0
 }
 
-func TestAPlainFormIsOneRequestADay(t *testing.T) {
+func TestAPlainFormIsTheSameRequestForAMinute(t *testing.T) {
 	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
+		const zoe = "zoe@example.com"
 		submit := func() {
 			w.Do(http.MethodPost, "/forms/subscribe", "EMAIL=Zoe@example.com&consentText=Yes&Newsletter=on&submit=Go", "Referer: https://garden.example.com/a").Expect(http.StatusSeeOther)
 		}
 		submit()
+		w.Wait(59 * time.Second)
 		submit()
-		assert.EqualValues(t, 1, formSubmissions(t, w, "zoe@example.com"))
-		w.Stop()
-		w.Wait(24 * time.Hour)
+		assert.EqualValues(t, 1, formSubmissions(t, w, zoe))
+		w.Wait(time.Second)
 		submit()
-		assert.EqualValues(t, 2, formSubmissions(t, w, "zoe@example.com"))
+		assert.EqualValues(t, 2, formSubmissions(t, w, zoe))
+
+		w.Unsubscribe("garden", "newsletter", zoe)
+		submit()
+		w.Drain()
+		assert.Len(t, w.HubSpot.Inbox(), 1, "after an opt-out it is a new request at once")
 	})
 }
 
@@ -40,14 +46,13 @@ func TestFormsThatSubscribeNobody(t *testing.T) {
 	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
 		for more, status := range map[string]int{
 			"product=newsletter&_gotcha=spam": http.StatusSeeOther, "newsletter=0": http.StatusBadRequest, "firstname=Unticked": http.StatusBadRequest,
-			"product=<b>": http.StatusBadRequest, "choices[newsletter]=unsubscribed": http.StatusForbidden,
+			"product=<i>": http.StatusBadRequest, "choices[newsletter]=unsubscribed": http.StatusForbidden,
 			"x=" + strings.Repeat("x", 64<<10): http.StatusRequestEntityTooLarge,
 		} {
 			answer := w.Do(http.MethodPost, "/forms/subscribe", "email=zoe@example.com&consent_text=Yes&"+more, "Origin: https://garden.example.com")
-			assert.NotContains(t, answer.Expect(status).Body, "<b>")
+			assert.NotContains(t, answer.Expect(status).Body, "<i>")
 		}
 		assert.Zero(t, formSubmissions(t, w, "zoe@example.com"))
-		assert.Contains(t, w.Do(http.MethodGet, "/demo", "").Expect(http.StatusOK).Body, "Kitchen Notes")
 		assert.Contains(t, w.Do(http.MethodGet, "/forms/subscribe?site=kitchen.example.com", "").Expect(http.StatusOK).Body, `value="recipes"`)
 		assert.Contains(t, w.Do(http.MethodGet, "/forms/subscribe?site=kitchen.example.com", "").Body, "First name")
 	})

@@ -1,4 +1,4 @@
-package public
+package forms
 
 import (
 	"net/http"

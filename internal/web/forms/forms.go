@@ -1,0 +1,155 @@
+// Package forms is the way in for HTML forms: the hosted form, a site's plain form, and one that
+// form.js sends. A browser is answered with pages and redirects, and form.js with JSON.
+//
+// Start at submit.go, the path of a form's sign-up. fields.go reads the form, and refuse.go sends
+// it back to be mended.
+package forms
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"spokesync/internal/connector"
+	"spokesync/internal/consent/catalog"
+	"spokesync/internal/look"
+	"spokesync/internal/problem"
+	"spokesync/internal/web/api"
+	"spokesync/internal/web/public"
+	"spokesync/internal/web/view"
+	"spokesync/internal/wording"
+)
+
+// Forms is the routes under /forms/, and the script.
+type Forms struct{}
+
+const thanksPath = "/forms/thanks"
+
+// Register adds the routes.
+func (Forms) Register(a *public.API) {
+	s := server{a}
+	a.Handle("GET /forms/subscribe", s.errorsAsPage(s.showForm))
+	a.Handle("POST /forms/subscribe", s.errorsAsPage(s.submit))
+	a.Handle("OPTIONS /forms/subscribe", func(w http.ResponseWriter, r *http.Request) error { return a.Preflight(w, r, formHost(r)) })
+	a.Handle("GET "+thanksPath, s.showThanks)
+	a.Handle("GET /form.js", serveScript)
+	a.Handle("GET /forms/settings", s.serveSettings)
+	a.Handle("GET /forms/challenge", s.serveChallenge)
+}
+
+type server struct {
+	*public.API
+}
+
+// referringPage is the Referer without its query, which may hold anything.
+func referringPage(r *http.Request) *url.URL {
+	page, err := url.Parse(r.Referer())
+	if err != nil {
+		return new(url.URL)
+	}
+	return &url.URL{Scheme: page.Scheme, Host: page.Host, Path: page.Path}
+}
+
+// namedHost is the host in ?site=, or else the request's own.
+func namedHost(r *http.Request) string {
+	return public.Hostname(cmp.Or(r.URL.Query().Get("site"), r.Host))
+}
+
+// formHost is the hostname that picks a form's brand: that of the page which holds the form. The
+// URL names one in ?site= for a browser that keeps the page to itself, and for a form that we serve.
+func formHost(r *http.Request) string {
+	if host := cmp.Or(public.OriginHost(r), public.Hostname(referringPage(r).Host)); host != "" && host != public.Hostname(r.Host) {
+		return host
+	}
+	return namedHost(r)
+}
+
+// siteOfForm finds the brand of the page that a request came from, and lets that page read the answer.
+func (s server) siteOfForm(w http.ResponseWriter, r *http.Request) (public.Site, error) {
+	w.Header().Set("Vary", "Origin")
+	site, err := s.SiteAt(r.Context(), formHost(r))
+	if err == nil {
+		public.AllowOrigin(w, r)
+	}
+	return site, err
+}
+
+// askedLanguage is the one in ?language=, if we have it.
+func askedLanguage(r *http.Request) wording.Language {
+	return wording.LanguageOf(r.URL.Query().Get("language"))
+}
+
+// wholeFormField marks our own form. A browser leaves unticked boxes out, so nothing else would
+// show that the form has all of its brand's products and fields.
+const wholeFormField = "_whole"
+
+func (s server) showForm(w http.ResponseWriter, r *http.Request) error {
+	// The Referer is whoever linked to the form, and may be another brand's site. So it picks the
+	// brand only if ?site= and the request's own hostname do not.
+	site, err := s.SiteAt(r.Context(), namedHost(r))
+	if _, unknown := errors.AsType[*problem.Problem](err); unknown && !r.URL.Query().Has("site") {
+		site, err = s.SiteAt(r.Context(), formHost(r))
+	}
+	if err != nil {
+		return err
+	}
+	if len(site.Brand.Products) == 0 {
+		return view.Closed(look.Of(site.Brand.Brand, askedLanguage(r), site.Host)).Show(w, http.StatusOK)
+	}
+	known, err := connector.GetFields(r.Context(), s.Store, site.Connector.ID)
+	if err != nil {
+		return err
+	}
+	page := view.WholeForm(site.Brand.Brand, site.Host, askedLanguage(r), known).Page()
+	page.Form.Hidden.Set(wholeFormField, "true")
+	return page.Show(w, http.StatusOK)
+}
+
+// thanksURL is where a sign-up for some products ends.
+func thanksURL(site public.Site, language wording.Language, products []*catalog.Product) string {
+	query := view.FormSpec{Host: site.Host, Language: language}.Query()
+	for _, product := range products {
+		query.Add(view.ProductField, product.Name)
+	}
+	return cmp.Or(site.Brand.ThanksURL, thanksPath+"?"+query.Encode())
+}
+
+func (s server) showThanks(w http.ResponseWriter, r *http.Request) error {
+	brand, host := s.BrandAt(r.Context(), namedHost(r)), namedHost(r)
+	l := public.LookOf(r, brand, host)
+	var products []look.Product
+	doubleOptIn := false
+	if brand != nil {
+		for _, name := range slices.Sorted(maps.Keys(brand.Products)) {
+			if slices.Contains(r.URL.Query()[view.ProductField], name) {
+				products = append(products, l.Product(name, brand.Products[name]))
+				doubleOptIn = doubleOptIn || brand.Products[name].DoubleOptIn
+			}
+		}
+	}
+	return view.Thanks(l, products, doubleOptIn).Show(w, http.StatusOK)
+}
+
+// errorsAsPage shows a browser the errors for which no form can be drawn. form.js still gets JSON.
+func (s server) errorsAsPage(h api.Handler) api.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		err := h(w, r)
+		if err == nil || wantsJSON(r) {
+			return err
+		}
+		p := api.Explain(r.Context(), s.Log, api.InRoute(r, err))
+		maps.Copy(w.Header(), api.Headers(p))
+		host := formHost(r)
+		if r.Method != http.MethodPost {
+			host = namedHost(r)
+		}
+		l := public.LookOf(r, s.BrandAt(r.Context(), host), host)
+		if p.Kind == problem.NotFound {
+			return view.Closed(l).Show(w, api.Status(p))
+		}
+		return view.Trouble(l).Show(w, api.Status(p))
+	}
+}
