@@ -57,18 +57,25 @@ func isUsefulWebhook(cfg *config.Config, change sandbox.WebhookTopic) bool {
 }
 
 // DeliverWebhooks has a sandbox notify the default connector of the changes that
-// watched picks, until ctx ends.
+// watched picks, or of all if it is nil, until ctx ends.
 func (s *System) DeliverWebhooks(ctx context.Context, account *sandbox.Sandbox, watched func(*config.Config, sandbox.WebhookTopic) bool) {
 	directory := connector.NewDirectory(s.Env.Store)
+	subscribed := false
 	every(ctx, time.Second, true, func() {
+		// Unless watched needs the latest config, a round with nothing to send has nothing to
+		// read. Tests let days pass, and nearly all of their rounds are like that.
+		if watched == nil && subscribed && account.PendingWebhooks() == 0 {
+			return
+		}
 		_, cfg, err := directory.Active(ctx, connector.Default)
 		if err != nil {
 			return
 		}
 		name := platform.SecretName{Connector: connector.Default, Name: cfg.HubSpot.ClientSecretName()}
 		if secret, err := s.Env.Secrets.Secret(ctx, name, platform.SecretMaxAge); err == nil {
-			account.Watch(func(change sandbox.WebhookTopic) bool { return watched(cfg, change) })
+			account.Watch(func(change sandbox.WebhookTopic) bool { return watched == nil || watched(cfg, change) })
 			account.SetWebhook(s.Env.PublicURL+"/api/v1/hubspot/"+connector.Default+"/webhook", secret, s)
+			subscribed = true
 			_ = account.DeliverWebhooks(ctx) // what is refused is kept for the next round
 		}
 	})

@@ -163,9 +163,7 @@ func (w *World) Start() {
 	var running sync.WaitGroup
 	running.Go(func() { w.System.Run(ctx) })
 	if w.options.Webhooks {
-		running.Go(func() {
-			w.DeliverWebhooks(ctx, w.HubSpot, func(*config.Config, sandbox.WebhookTopic) bool { return true })
-		})
+		running.Go(func() { w.DeliverWebhooks(ctx, w.HubSpot, nil) })
 	}
 	w.stop = func() {
 		cancel()
