@@ -43,7 +43,10 @@ func Open(dir string, opts Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("write %s: %w", path, err)
 	}
-	s.journal = &journal{file: file}
+	s.journal, s.saved = &journal{file: file}, s.tables()
+	for _, t := range s.saved {
+		t.track()
+	}
 	return s, nil
 }
 
@@ -138,11 +141,11 @@ func (s *Sandbox) writeSnapshot(file *os.File) error {
 
 // save appends the rows changed since the last save.
 func (s *Sandbox) save() {
-	keeping := s.journal != nil && s.journal.err == nil
-	changed := map[string][]savedRow{}
-	if s.saved == nil {
-		s.saved = s.tables()
+	if s.journal == nil {
+		return
 	}
+	keeping := s.journal.err == nil
+	changed := map[string][]savedRow{}
 	for name, t := range s.saved {
 		if keeping {
 			if rows := t.changes(); rows != nil {

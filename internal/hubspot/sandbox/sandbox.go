@@ -42,7 +42,8 @@ type Sandbox struct {
 	before        func(*http.Request)
 	webhook       webhookTarget
 	watches       func(WebhookTopic) bool
-	// saved keeps the result of tables, which every call would otherwise build anew.
+	// saved holds the tables that the journal tracks. An account in memory has none, which
+	// spares each of its operations a visit to every table.
 	saved map[string]savedTable
 }
 

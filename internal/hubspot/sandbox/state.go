@@ -94,11 +94,20 @@ func (s sets[K]) of(key K) *btree.Set[int64] {
 	return s[key]
 }
 
-// table is a map that remembers which rows changed since it was last saved.
+// table is a map that, once tracked, remembers which rows changed since it was last saved.
 // Read rows directly; write through put and remove.
 type table[K comparable, V any] struct {
 	rows    map[K]V
+	tracked bool
 	changed []K
+}
+
+func (t *table[K, V]) track() { t.tracked = true }
+
+func (t *table[K, V]) noteChange(key K) {
+	if t.tracked {
+		t.changed = append(t.changed, key)
+	}
 }
 
 func (t *table[K, V]) has(key K) bool {
@@ -111,12 +120,12 @@ func (t *table[K, V]) put(key K, value V) {
 		t.rows = map[K]V{}
 	}
 	t.rows[key] = value
-	t.changed = append(t.changed, key)
+	t.noteChange(key)
 }
 
 func (t *table[K, V]) remove(key K) {
 	delete(t.rows, key)
-	t.changed = append(t.changed, key)
+	t.noteChange(key)
 }
 
 func appendRow[V any](t *table[int, V], value V) { t.put(len(t.rows), value) }
@@ -131,6 +140,7 @@ func inOrder[V any](t *table[int, V]) []V {
 
 // savedTable is a table as the journal sees it.
 type savedTable interface {
+	track()
 	changes() []savedRow
 	forgetChanges()
 	snapshot(each func(savedRow) error) error
@@ -171,7 +181,6 @@ func (t *table[K, V]) snapshot(each func(savedRow) error) error {
 }
 
 func (t *table[K, V]) restore(row savedRow) error {
-	defer t.forgetChanges()
 	var key K
 	if err := json.Unmarshal(row.Key, &key); err != nil {
 		return fmt.Errorf("key: %w", err)
