@@ -46,6 +46,13 @@ func indexes[T any](values []T) []int {
 // Run calls do for every value, at most limit at a time. If any of them panics,
 // the others finish and Run then panics in the caller's goroutine, where it can be recovered.
 func Run[T any](limit int, values []T, do func(T)) {
+	// One value has nothing to run beside, and a new goroutine would have to grow a stack for it.
+	if len(values) == 1 {
+		if p := Catch(func() { do(values[0]) }); p != nil {
+			panic(p)
+		}
+		return
+	}
 	var first atomic.Pointer[Panic]
 	var group errgroup.Group
 	group.SetLimit(limit)

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"spokesync/internal/connector"
@@ -64,10 +65,8 @@ func (r *Reconciler) Handle(ctx context.Context, tick Tick) error {
 	if err != nil {
 		return fmt.Errorf("list the connectors: %w", err)
 	}
-	return fanout.Each(r.Duties, func(duty Duty) error {
-		if duty.Schedule != tick.Schedule {
-			return nil
-		}
+	due := slices.DeleteFunc(slices.Clone(r.Duties), func(duty Duty) bool { return duty.Schedule != tick.Schedule })
+	return fanout.Each(due, func(duty Duty) error {
 		return fanout.Each(connectors, func(conn *connector.Connector) error { return r.perform(ctx, duty, conn) })
 	})
 }
