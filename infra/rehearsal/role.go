@@ -88,6 +88,10 @@ var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")
 
 func (p patterns) match(s string) bool {
 	return slices.ContainsFunc(p, func(pattern string) bool {
+		// Every call to AWS is checked against dozens of patterns, and few of them need compiling.
+		if !strings.ContainsAny(pattern, "*?") {
+			return pattern == s
+		}
 		return regexp.MustCompile("^" + wildcards.Replace(regexp.QuoteMeta(pattern)) + "$").MatchString(s)
 	})
 }

@@ -1,16 +1,23 @@
 """Serves moto on a free loopback port, which it prints, until its input closes."""
 
 import copy
+import functools
 import logging
 import sys
 import threading
 
+from moto.core import responses
 from moto.dynamodb.models.table import Table
 from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
 moto = DomainDispatcherApplication(create_backend_app)
 turn = threading.Lock()
+
+# For each request, moto lists its own folder to find the service, and inspects a whole
+# class to find the operation. Neither answer ever changes.
+moto.get_backend_for_host = functools.cache(moto.get_backend_for_host)
+responses.method_names_from_class = functools.cache(responses.method_names_from_class)
 
 
 def snapshot(table, _memo):
@@ -25,7 +32,15 @@ def snapshot(table, _memo):
     return kept
 
 
+def all_items(table):
+    # Every query sorts the whole table, and moto's own sort converts both keys for each
+    # comparison. This gives the same order for a table like ours, which has a sort key.
+    items = (item for partition in table.items.values() for item in partition.values())
+    return sorted(items, key=lambda item: (item.hash_key.cast_value, item.range_key.cast_value))
+
+
 Table.__deepcopy__ = snapshot
+Table.all_items = all_items
 
 
 def one_at_a_time(environ, start_response):
