@@ -101,9 +101,12 @@ func (s *Stack) Invoke(name string, payload []byte) []byte {
 	if f.exited == nil {
 		s.start(f)
 	}
+	invocations := f.invocations
 	for timeout := time.After(f.timeout); ; {
 		select {
-		case f.invocations <- payload:
+		case invocations <- payload:
+			// A quick function may ask for more before its result is taken, and must not get this again.
+			invocations = nil
 		case r := <-f.results:
 			require.False(s.t, r.failed, "%s failed: %s", name, r.body)
 			return r.body
