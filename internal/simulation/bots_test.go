@@ -70,6 +70,11 @@ func (w *world) solveChallenge() string {
 	return proof
 }
 
+// isBot reports whether an address is that of a bot, which has signed up in that connector.
+func (w *world) isBot(t *tenant, email string) bool {
+	return t.guarded && slices.ContainsFunc(w.bots, func(b *bot) bool { return b.email == email })
+}
+
 // isHeld reports whether an event is a held sign-up's, which waits for an operator and so does not end.
 func isHeld(e *event.Event) bool {
 	return e.Lane.Flow == "subscriptions.guarded" && e.ExternalID == ""

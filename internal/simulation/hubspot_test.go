@@ -181,7 +181,7 @@ func (p hubSpotPort) witness(t *tenant, r *http.Request, body []byte, late time.
 			s.written(a, row, p.invocation)
 		} else if someone := p.people[email]; someone != nil && t == p.tenant {
 			someone.written(row, p.invocation, late)
-		} else if row.Status == sandbox.Subscribed {
+		} else if row.Status == sandbox.Subscribed && !p.isBot(t, email) {
 			p.fail(checkTenants, "%s was subscribed in %s, where they chose nothing", email, t.id)
 		}
 	}

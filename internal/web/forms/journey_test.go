@@ -2,6 +2,7 @@ package forms_test
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -77,10 +78,16 @@ func press(text string) chromedp.Action[chromedp.Void] {
 	return chromedp.Click(`//*[self::button or self::a][not(@aria-hidden)][contains(., "` + text + `")]`)
 }
 
-// sees waits for a text, and then checks the page: it is all German, fits the screen and is accessible.
+// sees waits for a text, and then checks the page.
 func (j journey) sees(text string) {
 	j.t.Helper()
 	j.do(showing(text))
+	j.checkPage(text)
+}
+
+// checkPage checks that the open page is all German, fits the screen and is accessible.
+func (j journey) checkPage(name string) {
+	j.t.Helper()
 	german := map[string]bool{}
 	for _, text := range (wording.Words{Language: "de", Own: map[string]string{"": ownWords}}).All() {
 		for _, word := range wordOrAddress.FindAllString(regexp.MustCompile(`\{\w+\}`).ReplaceAllString(text, " "), -1) {
@@ -88,18 +95,18 @@ func (j journey) sees(text string) {
 		}
 	}
 	for _, word := range wordOrAddress.FindAllString(j.evaluate(j.t, `document.title + " " + document.body.innerText`), -1) {
-		assert.True(j.t, german[word] || strings.Contains(word, "@"), "%q is not German, on the page with %q", word, text)
+		assert.True(j.t, german[word] || strings.Contains(word, "@"), "%q is not German, on the page %q", word, name)
 	}
-	assert.Equal(j.t, "de true", j.evaluate(j.t, `document.documentElement.lang + " " + (document.documentElement.scrollWidth <= 320)`), text)
-	assert.Empty(j.t, browser.SeriousFaults(j.browser, j.t), text)
+	assert.Equal(j.t, "de true", j.evaluate(j.t, `document.documentElement.lang + " " + (document.documentElement.scrollWidth <= 320)`), name)
+	assert.Empty(j.t, browser.SeriousFaults(j.browser, j.t), name)
 	picture, err := chromedp.Run(j.browser, chromedp.FullScreenshot(100))
 	require.NoError(j.t, err)
-	require.NoError(j.t, os.WriteFile(filepath.Join(j.t.ArtifactDir(), text+".png"), picture, 0o600))
+	require.NoError(j.t, os.WriteFile(filepath.Join(j.t.ArtifactDir(), name+".png"), picture, 0o600))
 }
 
-func (j journey) signUpOnSite(path, email string) {
+func (j journey) signUpOnSite(page, email string) {
 	j.t.Helper()
-	j.visit(j.t, path, email)
+	j.visit(j.t, page, email)
 	j.do(chromedp.SendKeys("input[name=firstname]", "Zoë"), chromedp.Click("input[name=consent_text]"), chromedp.Click("#send"))
 }
 
@@ -211,4 +218,16 @@ func TestAGermanVisitorInABrowser(t *testing.T) {
 	hosted := j.only(t, "lea@gmial.com")
 	assert.Equal(t, map[string]string{"plants": "Farne"}, hosted.Properties)
 	assert.Equal(t, "Ja, ich möchte E-Mails von Gärtnerpost erhalten. Ich kann mich jederzeit abmelden.", hosted.Evidence.Text)
+}
+
+// The samples also cover the mail, and the pages that a visitor meets only when something is wrong.
+func TestEverySampleInABrowser(t *testing.T) {
+	j := journey{openFormSite(t, journeyConfig, sitePage, gardenProperties...), t}
+	j.do(chromedp.EmulateViewport(320, 640), chromedp.Navigate(j.serviceURL+"/demo/proofread"))
+	samples := strings.Fields(j.evaluate(t, `[...document.querySelectorAll("iframe:not([src*=mail-text])")].map((frame) => frame.src).join(" ")`))
+	require.NotEmpty(t, samples)
+	for _, sample := range samples {
+		j.do(chromedp.Navigate(sample))
+		j.checkPage(path.Base(sample))
+	}
 }
