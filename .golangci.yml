@@ -70,7 +70,6 @@ linters:
             - spokesync/internal/hubspot
             - spokesync/internal/intake
             - spokesync/internal/link
-            - spokesync/internal/look
             - spokesync/internal/platform
             - spokesync/internal/problem
             - spokesync/internal/queue

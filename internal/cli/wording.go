@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spokesync/internal/config"
-	"spokesync/internal/look"
+	"spokesync/internal/web/view"
 	"spokesync/internal/wording"
 )
 
@@ -36,6 +36,8 @@ func (in *invocation) wordingCommand() *cobra.Command {
 					// This is YAML to paste, and in.say would change the spaces that French sets before a colon.
 					_, _ = fmt.Fprintf(in.Stdout, "%s: %s\n", key, strconv.QuoteToGraphic(texts[key]))
 				}
+				in.say("# Other fields take field.NAME, and their options option.NAME.VALUE. Until then they have HubSpot's labels,")
+				in.say("# which spokesync dev lists with their keys at /demo/proofread.")
 			})
 		},
 	}
@@ -65,27 +67,16 @@ func (in *invocation) brandForWording(args []string, id string) (*config.Brand, 
 	return brand, nil
 }
 
-// textsOf returns a brand's texts, with the keys of its own products and fields. In another
+// textsOf returns a brand's texts, with the keys of its own products. In another
 // language than its own, each key begins with that language, as its wording would have to.
 func textsOf(brand *config.Brand, language wording.Language) map[string]string {
-	l := look.Of(brand, language, "")
-	texts := l.All()
-	for _, field := range brand.Fields {
-		texts[wording.FieldKey(field)] = l.Name(wording.FieldKey(field), look.Caption(field))
-	}
-	for name, product := range brand.Products {
-		shown := l.Product(name, product)
-		texts[wording.TitleKey(name)] = shown.Title
-		if shown.Description != "" {
-			texts[wording.DescriptionKey(name)] = shown.Description
-		}
-	}
-	if brand.ID == "" || l.Language == brand.OwnLanguage() {
+	texts := view.WholeForm(brand, "", language, nil).Texts()
+	if brand.ID == "" || language == "" || language == brand.OwnLanguage() {
 		return texts
 	}
 	prefixed := map[string]string{}
 	for key, text := range texts {
-		prefixed[string(l.Language)+"."+key] = text
+		prefixed[string(language)+"."+key] = text
 	}
 	return prefixed
 }

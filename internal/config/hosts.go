@@ -44,7 +44,9 @@ func (c *Config) normalizeHosts() {
 			brand.Hosts[j], _ = NormalHost(host)
 		}
 		brand.LinkHost, _ = NormalHost(brand.LinkHost)
-		brand.Protection.normalize()
+		for j, domain := range brand.Protection.BlockedDomains {
+			brand.Protection.BlockedDomains[j] = normalBlockedDomain(domain)
+		}
 	}
 }
 

@@ -21,14 +21,13 @@ func (p Protection) Blocks(email string) bool {
 	})
 }
 
-// normalize spells each blocked domain as Blocks compares it. Lists of them often write
+// normalBlockedDomain spells a blocked domain as Blocks compares it. Lists of them often write
 // @example.com or *.example.com, which mean the same here.
-func (p Protection) normalize() {
-	for i, typed := range p.BlockedDomains {
-		if domain, ok := NormalHost(strings.TrimLeft(strings.TrimSpace(typed), "*@.")); ok {
-			p.BlockedDomains[i] = domain
-		}
+func normalBlockedDomain(typed string) string {
+	if domain, ok := NormalHost(strings.TrimLeft(strings.TrimSpace(typed), "*@.")); ok {
+		return domain
 	}
+	return typed
 }
 
 func (k *checker) protection(path string, p Protection) {

@@ -136,7 +136,7 @@ func (s *Service) publish(ctx context.Context, version Version, force bool) (*Ve
 	}
 	if s.Published != nil {
 		c.Version, c.PortalID = version.Number, cmp.Or(checked.portalID, c.PortalID)
-		_ = s.Published(ctx, c) // the version is active all the same, and the reconciler does this work too
+		s.Published(ctx, c)
 	}
 	return &version, nil
 }

@@ -20,11 +20,11 @@ const (
 	challengeLife    = 10 * time.Minute
 )
 
-// CodeChallengeRequired is the code of a sign-up whose proof is missing or no good.
-const CodeChallengeRequired = "challenge_required"
+// RefusalChallenge is the code of a sign-up whose proof is missing or no good.
+const RefusalChallenge = "challenge_required"
 
 func challengeRequired(why string) error {
-	return problem.New(problem.Forbidden, CodeChallengeRequired,
+	return problem.New(problem.Forbidden, RefusalChallenge,
 		why+" Solve a challenge from GET /forms/challenge, and send the proof as altcha.")
 }
 

@@ -44,8 +44,11 @@ func (b Book) isSurge(ctx context.Context, signup *Signup) (bool, error) {
 	}
 	rate := store.Rate{Subject: b.Store.Hash("surge", b.Connector.ID, signup.Brand.ID), Window: time.Hour}
 	counts, err := b.Store.Rates(ctx, time.Now(), rate)
-	if err != nil || counts[0].Total() >= most {
-		return err == nil, err
+	if err != nil {
+		return false, err
+	}
+	if counts[0].Total() >= most {
+		return true, nil
 	}
 	// Others may have been counted since the read.
 	total, err := b.Store.CountAndTotal(ctx, time.Now(), rate)

@@ -137,6 +137,7 @@ func TestAHeldSignUpChangesNothingAndGoesWithItsPerson(t *testing.T) {
 		held := signUpAsBot(w, 1, "news").Expect(http.StatusAccepted).Field("requestId")
 		for range 2 {
 			w.Do(http.MethodPost, "/forms/subscribe?site=flooded.example.com", "product=offers&consent_text=Yes&email="+unknown).Expect(http.StatusSeeOther)
+			w.Wait(59 * time.Second)
 		}
 		w.Admin(http.MethodPost, "/backfill", `{"brand":"flooded"}`).Expect(http.StatusOK)
 		w.Wait(2 * time.Hour)

@@ -76,7 +76,7 @@ func (a *acceptance) try(ctx context.Context) error {
 		return err
 	}
 	if a.IdempotencyKey == "" {
-		eventID, err := a.formEventID(ctx, owners, a.Brand.ID, a.fingerprint)
+		eventID, err := a.formEventID(ctx, owners)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"spokesync/internal/platform/slicex"
-	"spokesync/internal/retry"
 )
 
 // maxDetail is the most characters of an error's text that are stored.
@@ -57,6 +56,7 @@ func (e apiError) detail() string {
 var (
 	address      = regexp.MustCompile(`[^\s"\\<>()\[\],;:]+(?:@|%40)[^\s"\\<>()\[\],;:/?]*`)
 	propertyName = regexp.MustCompile(`(?:"name":\s*"|[Pp]roperty ")(\w+)"`)
+	clashing     = regexp.MustCompile(`propertyName=(\w+)`)
 	unwritable   = regexp.MustCompile(`"(\w+)" (?:does not exist|is a read.only)`)
 )
 
@@ -87,9 +87,12 @@ func (e apiError) properties() []string {
 	return slices.Compact(names)
 }
 
-// NamesProperty reports whether HubSpot's words in a fault blame a property.
-func NamesProperty(fault *retry.Fault, name string) bool {
-	return slices.Contains(apiError{Message: fault.Detail}.properties(), name)
+// clashes are the names of the unique properties whose values another record has already.
+func (e apiError) clashes() (names []string) {
+	for _, match := range clashing.FindAllStringSubmatch(e.text(), -1) {
+		names = append(names, match[1])
+	}
+	return names
 }
 
 func withoutAddresses(text string) string { return address.ReplaceAllString(text, "[address]") }

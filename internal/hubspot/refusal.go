@@ -136,6 +136,7 @@ func rowRefusal(e apiError, call retry.Call) *refusal {
 		blame: onUnknown, text: withoutAddresses(e.text()), subjects: e.subjects(), properties: e.properties(),
 	}
 	r.fault.Detail = cmp.Or(e.detail(), fmt.Sprintf("HubSpot answered %d", call.Status))
+	r.fault.Properties = slices.Concat(r.properties, e.clashes())
 	if call.Status == http.StatusConflict {
 		r.fault.Code, r.blame = CodeExists, onValues
 		return r

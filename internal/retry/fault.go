@@ -29,6 +29,8 @@ type Fault struct {
 	// so it is stored in rows and never logged.
 	Detail string
 	Call
+	// Properties are those that HubSpot blames, if it names any.
+	Properties []string
 	// After is how long the other side asked us to wait, or how long a Waiting
 	// fault lasts.
 	After time.Duration

@@ -3,6 +3,7 @@ package wording
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/language"
 )
@@ -25,38 +26,26 @@ func LanguageList() string {
 	return strings.Join(codes, ", ")
 }
 
-// ParseLanguage reads a language tag as sites and browsers write it: de, DE, de-AT or de_AT.
-// It returns the zero Language for a tag such as pl, which the catalogue lacks, and an error for
-// text that is no tag.
-func ParseLanguage(text string) (Language, error) {
-	tag, err := language.Parse(strings.TrimSpace(text))
-	if err != nil {
-		return "", err
-	}
-	return languageOf(tag), nil
-}
-
-// LanguageOf is ParseLanguage for callers that pass over what they cannot use.
+// LanguageOf reads a language as sites write it: de, DE, de-AT, de_DE_formal or de_DE.UTF-8. It
+// returns the zero Language for any that the catalogue lacks.
 func LanguageOf(text string) Language {
-	l, _ := ParseLanguage(text)
-	return l
+	code := strings.ToLower(strings.TrimSpace(text))
+	if end := strings.IndexFunc(code, func(r rune) bool { return !unicode.IsLetter(r) }); end >= 0 {
+		code = code[:end]
+	}
+	if !slices.Contains(Languages, Language(code)) {
+		return ""
+	}
+	return Language(code)
 }
 
 // Preferred returns the first language of an Accept-Language header that the catalogue has, if any.
 func Preferred(acceptLanguage string) Language {
 	tags, _, _ := language.ParseAcceptLanguage(acceptLanguage) // an unreadable header prefers nothing
 	for _, tag := range tags {
-		if l := languageOf(tag); l != "" {
+		if l := LanguageOf(tag.String()); l != "" {
 			return l
 		}
-	}
-	return ""
-}
-
-func languageOf(tag language.Tag) Language {
-	// Any confidence below Exact is a guess, such as English for "und".
-	if base, confidence := tag.Base(); confidence == language.Exact && slices.Contains(Languages, Language(base.String())) {
-		return Language(base.String())
 	}
 	return ""
 }

@@ -37,11 +37,11 @@ func (w Words) Text(key string, placeholders ...string) string {
 
 // Count returns the form of a text that goes with a number, with the number in place of {count}.
 func (w Words) Count(key string, n int) string {
-	// The brand may have replaced either form. Under an id that the catalogue lacks, the library
-	// picks between the two forms given here.
+	// The brand may have replaced either form. The library takes a default message only if its
+	// catalogue lacks the id, so this one has none of the catalogue's.
 	builtIn := catalogues[w.Language]().texts
 	forms := &i18n.Message{
-		ID: "own." + key, One: cmp.Or(w.Own[key+singular], builtIn[key+singular]), Other: cmp.Or(w.Own[key+plural], builtIn[key+plural]),
+		ID: "forms", One: cmp.Or(w.Own[key+singular], builtIn[key+singular]), Other: cmp.Or(w.Own[key+plural], builtIn[key+plural]),
 	}
 	return w.fill(w.localize(&i18n.LocalizeConfig{DefaultMessage: forms, PluralCount: n}), []string{"count", strconv.Itoa(n)})
 }
@@ -68,7 +68,8 @@ func (w Words) localize(message *i18n.LocalizeConfig) string {
 
 // fill replaces all placeholders in one pass, so that a value which looks like one stays as it is.
 func (w Words) fill(text string, placeholders []string) string {
-	replacements := []string{"{brand}", w.Brand}
+	// A name such as "Rose & Co." brings the full stop of its sentence along.
+	replacements := []string{"{brand}.", strings.TrimSuffix(w.Brand, ".") + ".", "{brand}", w.Brand}
 	for i := 0; i+1 < len(placeholders); i += 2 {
 		replacements = append(replacements, "{"+placeholders[i]+"}", placeholders[i+1])
 	}

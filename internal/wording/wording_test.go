@@ -67,8 +67,12 @@ func TestWhatFillsAPlaceholderIsNeverFilledItself(t *testing.T) {
 	assert.Equal(t, "{{.X}} {address} to {brand}", w.Text("confirm.text", "address", "{brand}"))
 }
 
+func TestANamesFullStopIsNotDoubled(t *testing.T) {
+	assert.Contains(t, wording.Words{Language: wording.English, Brand: "Rose & Co."}.Text("form.consent"), "from Rose & Co. I can")
+}
+
 func TestALanguageAsSitesWriteIt(t *testing.T) {
-	for text, want := range map[string]wording.Language{"de": "de", " DE ": "de", "de-AT": "de", "pt_BR": "pt", "pl": "", "und": "", "": "", "German!": ""} {
+	for text, want := range map[string]wording.Language{"de": "de", " DE ": "de", "de-AT": "de", "pt_BR": "pt", "de_DE_formal": "de", "nl,en;q=0.9": "nl", "dell": "", "pl": "", "und": "", "": "", "German!": ""} {
 		assert.Equal(t, want, wording.LanguageOf(text), text)
 	}
 	assert.EqualValues(t, "fr", wording.Preferred("pl, de;q=0.5, fr-CH;q=0.8"))

@@ -3,6 +3,8 @@
 package backend
 
 import (
+	"context"
+
 	"spokesync/internal/app"
 	"spokesync/internal/auth"
 	"spokesync/internal/connector"
@@ -44,7 +46,7 @@ func New(env app.Env) *Backend {
 			preflight.Checker{Accounts: b.Accounts},
 		},
 		Resolver:  preflight.Checker{Accounts: b.Accounts},
-		Published: b.Fields().Refresh,
+		Published: b.refreshFields,
 		Resumed:   env.Outbox().Resume,
 	}
 	return b
@@ -53,6 +55,13 @@ func New(env app.Env) *Backend {
 // Fields returns the service that tells the hosted forms of the account's properties.
 func (b *Backend) Fields() preflight.Fields {
 	return preflight.Fields{Store: b.Store, Accounts: b.Accounts}
+}
+
+// refreshFields only logs a failure: the new version is active all the same, and the reconciler tries again.
+func (b *Backend) refreshFields(ctx context.Context, conn *connector.Connector) {
+	if err := b.Fields().Refresh(ctx, conn); err != nil {
+		b.Log.WarnContext(ctx, "the hosted forms may have old fields for up to an hour", "connector", conn.ID, "error", err)
+	}
 }
 
 // Flows returns a runner of flows.

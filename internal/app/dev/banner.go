@@ -32,7 +32,7 @@ func (s *server) printBanner(cfg *config.Config) {
 	if s.Getenv(platform.AdminToken.Name) == "" {
 		lines = append(lines, "", "For the dashboard and the other commands:", "", "  export SPOKESYNC_URL="+url+" SPOKESYNC_TOKEN="+s.token)
 	}
-	if i := slices.IndexFunc(cfg.Brands, func(b config.Brand) bool { return b.IsEnabled() && len(b.Hosts) > 0 && len(b.Products) > 0 }); i >= 0 {
+	if i := slices.IndexFunc(cfg.Brands, takesCurl); i >= 0 {
 		brand := cfg.Brands[i]
 		body := fmt.Sprintf(`{"email":"person@example.com","choices":{%q:"subscribed"},"consentEvidence":{"text":"Yes, send me the letter"}}`,
 			slices.Min(slices.Collect(maps.Keys(brand.Products))))
@@ -46,4 +46,9 @@ func (s *server) printBanner(cfg *config.Config) {
 		lines = append(lines, "", "Draft a config from the HubSpot account:", "", "  spokesync init")
 	}
 	_, _ = fmt.Fprintf(s.Out, "%s\n\n", strings.Join(lines, "\n")) // nobody may be reading
+}
+
+// takesCurl reports whether a plain request without a key can sign up to a brand.
+func takesCurl(b config.Brand) bool {
+	return b.IsEnabled() && len(b.Hosts) > 0 && len(b.Products) > 0 && !b.Protection.Challenge
 }

@@ -13,11 +13,11 @@ var demoSites = []string{
 	"Book Club", "Slow Travel", "Cycling Daily", "Parenting Now", "Film Notes", "Bird Watch", "Coffee Lab", "Open Water",
 	"Chess Corner", "Design Digest", "Lab Notes", "Vinyl Hour", "Bread Basket", "Solar Living", "Dog Days", "Board Games",
 	"Wood Shop", "Tea Leaves", "Photo Walk", "Old Maps", "Knit Circle", "Rail Journeys", "Bee Keeping", "Tiny Homes",
-	"Jazz Nights", "Word Games", "Climbing Log", "Pottery Wheel", "Sail Away", "Field Recording", "Mushroom Hunt", "Gärtnerpost",
+	"Jazz Nights", "Word Games", "Climbing Log", "Pottery Wheel", "Sail Away", "Field Recording", "Mushroom Hunt", germanSite,
 }
 
 // germanSite is the one that has a language, a look and a defence of its own.
-const germanSite = 39
+const germanSite = "Gärtnerpost"
 
 func demoBrand(site int) string {
 	return strings.NewReplacer(" ", "-", "ä", "ae").Replace(strings.ToLower(demoSites[site]))
@@ -86,7 +86,7 @@ func demoConfig() (*config.Config, error) {
         subscription_types: [%d]
         segments: [%d]
 `, demoBrand(site), name, demoHost(site), demoID(site, demoBrandID), demoID(site, demoTypeID), demoID(site, demoListID))
-		if site == germanSite {
+		if name == germanSite {
 			fmt.Fprintf(&yaml, demoGerman, demoID(site, demoSecondTypeID), demoHost(site))
 		}
 	}

@@ -15,8 +15,8 @@ import (
 // clockTolerance is how far ahead of ours a site's clock may be.
 const clockTolerance = 5 * time.Minute
 
-// CodeBlockedDomain is the code of a visitor's address that is under one of the brand's blocked_domains.
-const CodeBlockedDomain = "blocked_domain"
+// RefusalBlockedDomain is the code of a visitor's address that is under one of the brand's blocked_domains.
+const RefusalBlockedDomain = "blocked_domain"
 
 // Check validates a request against its brand and its sender's rights, and gives
 // its products and properties the names that the config has for them today.
@@ -44,7 +44,7 @@ func (r *Request) Check(brand *catalog.Brand, source consent.Authority, now time
 		return nil
 	}
 	if brand.Protection.Blocks(r.Email) {
-		return problem.Fields{"email": "is under a domain that this brand has blocked"}.Err(problem.Invalid, CodeBlockedDomain)
+		return problem.Fields{"email": "is under a domain that this brand has blocked"}.Err(problem.Invalid, RefusalBlockedDomain)
 	}
 	return r.checkVisitorsRights()
 }

@@ -40,19 +40,20 @@ func Options(value string) []string {
 	return strings.FieldsFunc(value, func(r rune) bool { return r == ';' })
 }
 
-// addOptions plans to add to a multi-select those of the ticked options that it would lack. A
-// leading semicolon makes HubSpot add them, so that one which someone has set since our read stays.
+// addOptions plans to add to a multi-select those of the ticked options that it would lack.
 func addOptions(values map[string]string, name, held, ticked string) {
 	for _, option := range Options(ticked) {
+		// A value that begins with a semicolon is added to what HubSpot holds, so that an option which
+		// someone has set since our read stays. Only a server's value, planned before, replaces that.
 		planned, isPlanned := values[name]
-		keepsHeld := held != "" && (!isPlanned || strings.HasPrefix(planned, ";"))
+		keepsHeld := !isPlanned || strings.HasPrefix(planned, ";")
 		switch {
 		case slices.Contains(Options(planned), option), keepsHeld && slices.Contains(Options(held), option):
 			continue
-		case keepsHeld || planned != "":
-			values[name] = planned + ";" + option
-		default:
+		case isPlanned && planned == "":
 			values[name] = option
+		default:
+			values[name] = planned + ";" + option
 		}
 	}
 }

@@ -35,19 +35,12 @@ func ParseRequest(body []byte) (*Request, error) {
 		Evidence:    p.evidence(fields["consentEvidence"]),
 		Properties:  p.properties(fields["properties"]),
 		Attribution: p.touch(fields["attribution"]),
+		Language:    wording.LanguageOf(p.text("language", fields["language"])),
 		Proof:       p.text("altcha", fields["altcha"]),
 	}
 	r.Choices, r.Analytics = p.choices(fields["choices"])
 
 	r.Email = p.address("email", fields["email"])
-
-	// A language that we lack gives way to the brand's, and no mistake in one may cost an opt-out.
-	if tag := p.text("language", fields["language"]); tag != "" {
-		var err error
-		if r.Language, err = wording.ParseLanguage(tag); err != nil && !r.Makes(consent.Unsubscribed) {
-			p.faults.Add("language", "must be a language's code, such as one of "+wording.LanguageList())
-		}
-	}
 
 	if ip := p.text("visitorIp", fields["visitorIp"]); ip != "" {
 		var err error

@@ -49,7 +49,7 @@ func TestAVisitorAddsToAMultiSelect(t *testing.T) {
 		sent []sent
 		want map[string]string
 	}{
-		"to an empty one":         {"", []sent{{consent.Visitor, "roses"}, {consent.Visitor, "trees;roses"}}, map[string]string{"plants": "roses;trees"}},
+		"to an empty one":         {"", []sent{{consent.Visitor, "roses"}, {consent.Visitor, "trees;roses"}}, map[string]string{"plants": ";roses;trees"}},
 		"to what it holds":        {"roses", []sent{{consent.Visitor, "roses;trees"}, {consent.Person, "ferns"}}, map[string]string{"plants": ";trees;ferns"}},
 		"nothing that is there":   {"roses;trees", []sent{{consent.Visitor, "trees"}}, map[string]string{}},
 		"after a server's value":  {"roses", []sent{{consent.Server, "ferns"}, {consent.Visitor, "roses"}}, map[string]string{"plants": "ferns;roses"}},

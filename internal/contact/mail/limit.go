@@ -25,8 +25,8 @@ type limit struct {
 // limitFor returns the limit of a mail about some of a brand's products.
 //
 // A counter starts afresh when its subject changes. The one over all brands does when the person
-// confirms, which shows that the mails are wanted. Those of working links do at an opt-out, which
-// ends the links before it. No stranger can bring either about.
+// confirms, which shows that the mails are wanted. Those of working links do at an opt-out or an
+// erasure, which ends the links before it. No stranger can bring any of these about.
 func (r *Runner) limitFor(p *subscription.Profile, brand string, products []string) limit {
 	daily := func(subject ...string) store.Rate {
 		return store.Rate{Subject: r.Store.Hash(slices.Concat([]string{"mails", p.Connector}, subject, []string{p.Email})...), Window: 24 * time.Hour}
@@ -35,7 +35,7 @@ func (r *Runner) limitFor(p *subscription.Profile, brand string, products []stri
 	optedOut := p.NewestFactAt(func(f consent.Fact) bool { return f.Choice == consent.Unsubscribed })
 	l := limit{store: r.Store, inAll: daily("since", fmt.Sprint(confirmed.UnixMilli())), brand: daily(brand)}
 	for _, product := range products {
-		l.working = append(l.working, daily(brand, product, fmt.Sprint(optedOut.UnixMilli())))
+		l.working = append(l.working, daily(brand, product, p.Key, fmt.Sprint(optedOut.UnixMilli())))
 	}
 	return l
 }

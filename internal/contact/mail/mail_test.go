@@ -130,6 +130,10 @@ settings: {limits: {per_address_per_hour: 100}}
 			require.NotEmpty(t, link, "the opt-out has ended the earlier links")
 			require.Empty(t, signUp(w, "newsletter"))
 		}
+		for range 2 {
+			w.Erase(w.Lookup(sam).Key).Expect(http.StatusOK)
+			assert.NotEmpty(t, signUp(w, "newsletter"), "so has the erasure")
+		}
 	})
 }
 

@@ -32,7 +32,7 @@ func (p *projection) fieldValues(ctx context.Context, someone *person, held map[
 		encoded := *j.submission
 		encoded.Properties, j.fault = map[string]string{}, nil
 		for _, name := range slices.Sorted(maps.Keys(someone.PlanFields([]*subscription.Submission{j.submission}, held, isMultiSelect))) {
-			if value, ok := p.encodeField(ctx, j, name, isMultiSelect(name)); ok {
+			if value, ok := p.encodeField(ctx, j, name, schema[name]); ok {
 				encoded.Properties[name] = value
 			}
 		}
@@ -40,18 +40,29 @@ func (p *projection) fieldValues(ctx context.Context, someone *person, held map[
 			submissions = append(submissions, &encoded)
 		}
 	}
-	return someone.PlanFields(submissions, held, isMultiSelect)
+	values := someone.PlanFields(submissions, held, isMultiSelect)
+	for name, value := range values {
+		// HubSpot documents the semicolon that adds to a multi-select for updates only.
+		if someone.record == nil && isMultiSelect(name) {
+			values[name] = strings.TrimPrefix(value, ";")
+		}
+	}
+	return values
 }
 
-// encodeField puts one of a job's fields in HubSpot's form, and reports whether any of it can be
-// written. A visitor's options for a multi-select are taken one by one, so that a bad one is left out alone.
-func (p *projection) encodeField(ctx context.Context, j *job, name string, isMultiSelect bool) (value string, ok bool) {
+// encodeField puts one of a job's fields in HubSpot's form, and reports whether any of it can be written.
+func (p *projection) encodeField(ctx context.Context, j *job, name string, property hubspot.Property) (value string, ok bool) {
 	if slices.Contains(j.refusedFields, name) {
 		return "", false
 	}
 	parts := []string{j.submission.Properties[name]}
-	if isMultiSelect && j.submission.IsTypedByVisitor() {
-		parts = subscription.Options(parts[0])
+	if ticked := subscription.Options(parts[0]); len(ticked) > 0 && j.submission.IsTypedByVisitor() {
+		switch {
+		case property.IsMultiSelect():
+			parts = ticked // one by one, so that a bad one is left out alone
+		case property.IsYesNo():
+			parts = ticked[len(ticked)-1:] // forms send a hidden "no" before the checkbox's own value
+		}
 	}
 	var taken []string
 	for _, part := range parts {
@@ -75,16 +86,16 @@ func (j *job) leaveOut(name string, why *retry.Fault) {
 	j.leftOut[name] = why.Detail
 }
 
-// leaveOutRefused is for a write that HubSpot has refused though the schema allowed it, as under a
-// property's own validation rules. It takes the fields that HubSpot names out of the person's
-// next write, or all of them if it names no property. It reports whether that write is worth making.
+// leaveOutRefused is for a write that HubSpot has refused though the schema allowed it: under a
+// property's own validation rules, or because another record has a unique value. It takes the
+// fields that HubSpot blames out of the person's next write, and reports whether there were any.
 func (p *person) leaveOutRefused(sent map[string]string, fault *retry.Fault) (again bool) {
-	if !hasCode(fault, hubspot.CodeInvalidValue) {
-		return false
-	}
-	blamed := slices.DeleteFunc(slices.Collect(maps.Keys(sent)), func(name string) bool { return !hubspot.NamesProperty(fault, name) })
-	if len(blamed) == 0 {
+	var blamed []string
+	switch {
+	case hasCode(fault, hubspot.CodeInvalidValue) && len(fault.Properties) == 0:
 		blamed = slices.Collect(maps.Keys(sent))
+	case hasCode(fault, hubspot.CodeInvalidValue), hasCode(fault, hubspot.CodeExists):
+		blamed = fault.Properties
 	}
 	for _, j := range p.jobs {
 		if j.submission == nil {

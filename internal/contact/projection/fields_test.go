@@ -14,7 +14,7 @@ import (
 
 const withFields = `
 brands:
-  - {id: a, hosts: [a.example.com], fields: [firstname, plants, soil, beds], products: {news: {subscription_types: [1], segments: [11]}}}
+  - {id: a, hosts: [a.example.com], fields: [firstname, plants, soil, beds, shade, card], products: {news: {subscription_types: [1], segments: [11]}}}
   - {id: b, hosts: [b.example.com], fields: [plants], products: {news: {subscription_types: [2]}}}
 `
 
@@ -23,6 +23,7 @@ func runWithFields(t *testing.T, test func(*testing.T, *devtest.World)) {
 	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
 		for _, property := range []sandbox.Property{
 			{Name: "plants", FieldType: "checkbox", Options: []string{"roses", "trees", "ferns"}}, {Name: "soil", Options: []string{"clay", "sand"}}, {Name: "beds", Type: "number"},
+			{Name: "shade", Type: "bool"}, {Name: "card", Unique: true},
 		} {
 			require.NoError(t, w.HubSpot.AddProperty("contacts", property))
 		}
@@ -33,12 +34,12 @@ func runWithFields(t *testing.T, test func(*testing.T, *devtest.World)) {
 
 func TestAValueThatHubSpotCannotTakeIsLeftOut(t *testing.T) {
 	runWithFields(t, func(t *testing.T, w *devtest.World) {
-		id := w.Visit("a.example.com", "news", mira, `"properties":{"firstname":"Mira","soil":"Please choose","beds":"two","plants":["roses","weeds"]}`)
+		id := w.Visit("a.example.com", "news", mira, `"properties":{"firstname":"Mira","soil":"Please choose","beds":"two","shade":["0","1"],"plants":["roses","weeds"]}`)
 		assert.Equal(t, "partial_success invalid_value", ending(w, id))
 		assert.Contains(t, w.Rows(id)[0].ErrorDetail, "beds, plants, soil")
 		assert.Len(t, w.HubSpot.Members(11), 1)
 		assert.Equal(t, sandbox.Subscribed, w.HubSpot.Consent(mira).Statuses[1])
-		assert.Subset(t, contactOf(w, mira).Properties, map[string]string{"firstname": "Mira", "plants": "roses"})
+		assert.Subset(t, contactOf(w, mira).Properties, map[string]string{"firstname": "Mira", "shade": "true", "plants": "roses"})
 	})
 }
 
@@ -48,7 +49,9 @@ func TestAValueThatOnlyTheWriteRefusesIsLeftOutToo(t *testing.T) {
 		const existing = "kim@example.com"
 		w.Visit("a.example.com", "news", "first@example.com", `"properties":{"soil":"sand"}`)
 		w.Drain()
-		require.NoError(t, w.HubSpot.AddProperty("contacts", sandbox.Property{Name: "soil", Options: []string{"clay"}}))
+		// HubSpot lists the options before it names the property, which makes its message long.
+		others := strings.Fields(strings.Repeat("a-kind-of-soil ", 50))
+		require.NoError(t, w.HubSpot.AddProperty("contacts", sandbox.Property{Name: "soil", Options: others}))
 		_, err := w.HubSpot.AddContact(existing, nil)
 		require.NoError(t, err)
 
@@ -64,6 +67,23 @@ func TestAValueThatOnlyTheWriteRefusesIsLeftOutToo(t *testing.T) {
 		w.Admin(http.MethodPost, "/sync-events/"+row.ID+"/replay", "").Expect(http.StatusOK)
 		assert.Equal(t, "success", ending(w, row.EventID()))
 		assert.Equal(t, "sand", contactOf(w, existing).Properties["soil"])
+	})
+}
+
+func TestAUniqueValueThatIsTakenIsLeftOut(t *testing.T) {
+	runWithFields(t, func(t *testing.T, w *devtest.World) {
+		const existing, holder = "kim@example.com", "holder@example.com"
+		for email, properties := range map[string]map[string]string{existing: nil, holder: {"card": "7"}} {
+			_, err := w.HubSpot.AddContact(email, properties)
+			require.NoError(t, err)
+		}
+		for _, email := range []string{mira, existing} {
+			id := w.Visit("a.example.com", "news", email, `"properties":{"firstname":"Kept","card":"7"}`)
+			assert.Equal(t, "partial_success invalid_value", ending(w, id))
+			assert.Equal(t, "Kept", contactOf(w, email).Properties["firstname"])
+			assert.Equal(t, sandbox.Subscribed, w.HubSpot.Consent(email).Statuses[1])
+		}
+		assert.Empty(t, contactOf(w, holder).Properties[keyProperty])
 	})
 }
 

@@ -76,6 +76,10 @@ func (p *projection) create(ctx context.Context, people []*person) (existed []*p
 	clashes := map[*person]*retry.Fault{}
 	for i, r := range p.client.Create(ctx, hubspot.Contacts, config.EmailProperty, rows) {
 		someone := sent[i]
+		if someone.leaveOutRefused(rows[i].Properties, r.Fault) {
+			again = append(again, someone)
+			continue
+		}
 		if hasCode(r.Fault, hubspot.CodeExists) {
 			clashes[someone] = r.Fault
 			if r.Value.ID == "" {
@@ -84,10 +88,6 @@ func (p *projection) create(ctx context.Context, people []*person) (existed []*p
 				withID = append(withID, someone)
 				existingIDs = append(existingIDs, r.Value.ID)
 			}
-			continue
-		}
-		if someone.leaveOutRefused(rows[i].Properties, r.Fault) {
-			again = append(again, someone)
 			continue
 		}
 		someone.noteWriteCall(r.Call, r.Fault)

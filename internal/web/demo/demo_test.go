@@ -44,6 +44,7 @@ func TestEveryPageCanBeReadInEveryLanguage(t *testing.T) {
 				}
 			}
 		}
+		assert.Contains(t, w.Do(http.MethodGet, "/demo/proofread?brand=garten", "").Body, "title.wochenpost")
 		w.Do(http.MethodGet, "/demo/proofread?language=pl", "").Expect(http.StatusNotFound)
 		w.Do(http.MethodGet, "/demo/proofread?brand=none", "").Expect(http.StatusNotFound)
 	})

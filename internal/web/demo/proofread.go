@@ -54,7 +54,7 @@ func (d Demo) showProofs(w http.ResponseWriter, r *http.Request) error {
 	words := spec.Brand.Words(spec.Language)
 	return show(w, "proofs", proofs{
 		Brands: cfg.Brands, Brand: spec.Brand.ID, Languages: wording.Languages, Asked: spec.Language, Language: words.Language,
-		Samples: samples, Texts: words.All(),
+		Samples: samples, Texts: spec.Texts(),
 	})
 }
 

@@ -89,7 +89,7 @@ func slipped(spec view.FormSpec) view.Page {
 
 // withoutScripts shows in the open what the real page has in a noscript element.
 func withoutScripts(spec view.FormSpec) view.Page {
-	page := refused(spec, &problem.Problem{Kind: problem.Forbidden, Code: contact.CodeChallengeRequired})
+	page := refused(spec, &problem.Problem{Kind: problem.Forbidden, Code: contact.RefusalChallenge})
 	page.Lead = page.Text("form.needs_script")
 	return page
 }

@@ -123,7 +123,7 @@ func tooMany(retryAfter string) http.HandlerFunc {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
 		w.Header().Set("Retry-After", retryAfter)
-		http.Error(w, `{"error":"Too many sign-ups.","code":"rate_limited","summary":"Check the fields."}`, http.StatusTooManyRequests)
+		http.Error(w, `{"error":"Over the limit.","code":"rate_limited","message":"Too many sign-ups."}`, http.StatusTooManyRequests)
 	}
 }
 
@@ -166,6 +166,13 @@ func TestFormsInABrowser(t *testing.T) {
 		s.visit(t, "/scripted", "eager@example.com")
 		s.submit(t, failed)
 		assert.Equal(t, "Too many sign-ups.", s.evaluate(t, status))
+	})
+	t.Run("a slip in a hidden field is asked about once", func(t *testing.T) {
+		s.visit(t, "/scripted", "hidden@gmial.com")
+		s.evaluate(t, `document.querySelector("[name=email]").type = "hidden"`)
+		s.submit(t, `//p[contains(., "Did you mean")]`)
+		s.submit(t, accepted)
+		s.only(t, "hidden@gmial.com")
 	})
 	t.Run("a wrong field is described and focused, until it is mended", func(t *testing.T) {
 		s.visit(t, "/scripted", "typo")

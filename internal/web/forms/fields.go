@@ -126,7 +126,7 @@ func (f formFields) request(brand *catalog.Brand) (subscription.Request, error) 
 	}
 	for name, value := range r.Properties {
 		if !utf8.ValidString(value) {
-			faults.Add("properties."+name, `is not UTF-8: give the form accept-charset="utf-8"`)
+			faults.Add(name, `is not UTF-8: give the form accept-charset="utf-8"`)
 		}
 	}
 	if f.ticked("analytics", config.AttributionChoice, "choices."+config.AttributionChoice) {

@@ -93,8 +93,10 @@
     return body.toString();
   }
 
-  // Every attempt has the same key, so one whose answer was lost is not counted twice.
+  // Every attempt has the same key, so one whose answer was lost is not counted twice. Our own
+  // pages send none: they stand in for a plain form, whose repeats the server knows by their content.
   async function send(form, state) {
+    const key = follows(form) ? {} : { "Idempotency-Key": state.key };
     for (let attempt = 1; ; attempt++) {
       let answer = { ok: false }, wait = 250 * 2 ** attempt * (1 + Math.random() / 2);
       try {
@@ -102,7 +104,7 @@
         const response = await fetch(get(form, "action"), {
           method: "POST", body: state.body + (proof ? "&altcha=" + encodeURIComponent(proof) : ""),
           credentials: "omit", signal: AbortSignal.timeout?.(TIMEOUT_MS),
-          headers: { Accept: "application/json", "Content-Type": "application/x-www-form-urlencoded", "Idempotency-Key": state.key },
+          headers: { Accept: "application/json", "Content-Type": "application/x-www-form-urlencoded", ...key },
         });
         wait = Math.max(wait, 1000 * response.headers.get("Retry-After") || 0);
         answer = await response.json();
@@ -136,18 +138,20 @@
 
   // markFields puts a note at each field that the answer names. It reports whether it found them all.
   function markFields(form, answer) {
-    const marked = Object.entries(answer.details || {}).map(([name, text]) => {
-      // Boxes that share a name share a note, after the last of them.
-      const field = controls(form, name).findLast((control) => !["hidden", "submit"].includes(control.type));
-      if (!field) return null;
+    const marked = Object.entries(answer.notes || {}).map(([name, text]) => {
+      const fields = controls(form, name).filter((control) => !["hidden", "submit"].includes(control.type));
+      if (!fields.length) return null;
       const correction = name === "email" ? answer.correction : null;
       const note = make("p", { id: `spokesync-note-${++notes}`, className: correction?.question ? "spokesync-question" : "spokesync-error", textContent: text });
       note.setAttribute("data-spokesync-note", "");
-      if (correction) offer(form, field, note, correction);
-      (field.closest("label") || field).after(note);
-      if (!correction?.question) field.setAttribute("aria-invalid", "true");
-      field.setAttribute("aria-describedby", `${field.getAttribute("aria-describedby") || ""} ${note.id}`.trim());
-      return field;
+      if (correction) offer(form, fields[0], note, correction);
+      // Boxes that share a name share a note, after the last of them.
+      (fields.at(-1).closest("label") || fields.at(-1)).after(note);
+      for (const field of fields) {
+        if (!correction?.question) field.setAttribute("aria-invalid", "true");
+        field.setAttribute("aria-describedby", `${field.getAttribute("aria-describedby") || ""} ${note.id}`.trim());
+      }
+      return fields[0];
     });
     [...get(form, "elements")].find((control) => marked.includes(control))?.focus();
     return marked.length > 0 && marked.every(Boolean);
@@ -156,7 +160,6 @@
   // offer adds the button that takes a corrected address, and sends the form as it was sent before.
   function offer(form, field, note, correction) {
     const state = stateOf(form);
-    state.asked = field.value.trim();
     note.append(" ", make("button", {
       type: "button", textContent: correction.button,
       onclick() {
@@ -188,12 +191,14 @@
 
     const answer = await send(form, state);
     state.busy = false;
-    if (answer.code === "challenge_required" && !crypto.subtle && !follows(form)) {
-      // A page without HTTPS cannot make a proof. Sent as a plain form, it gets a page that can.
+    if (answer.code === "challenge_required" && !crypto.subtle && (!follows(form) || top !== self)) {
+      // A page without HTTPS cannot make a proof, nor can a frame in one. Sent as a plain form, it gets a page that can.
+      call(form, "setAttribute", "target", "_top");
       if (button?.name) call(form, "appendChild", make("input", { type: "hidden", name: button.name, value: button.value }));
       return call(form, "submit");
     }
     if (answer.ok && follows(form)) return location.replace(answer.next);
+    if (answer.correction) state.asked = controls(form, "email")[0]?.value.trim() || "";
     if (answer.ok) {
       Object.assign(state, { body: null, proof: null, asked: "" });
       call(form, "reset");
@@ -201,8 +206,8 @@
     } else if (markFields(form, answer)) {
       state.status.textContent = own.invalid || answer.summary;
     } else {
-      // An answer with a summary is in the visitor's words. Any other is for developers.
-      state.status.textContent = own.failed || (answer.summary && answer.error) || settings.failed || failedText(form);
+      // A question must be seen, or the visitor would not know that sending again is an answer.
+      state.status.textContent = (answer.code !== "likely_slip" && own.failed) || answer.message || settings.failed || failedText(form);
     }
     const ending = answer.ok ? "accepted" : answer.code === "likely_slip" ? "question" : "failed";
     call(form, "dispatchEvent", new CustomEvent("spokesync:" + ending, { bubbles: true, detail: answer }));

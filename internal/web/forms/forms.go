@@ -1,8 +1,8 @@
 // Package forms is the way in for HTML forms: the hosted form, a site's plain form, and one that
 // form.js sends. A browser is answered with pages and redirects, and form.js with JSON.
 //
-// Start at submit.go, the path of a form's sign-up. fields.go reads the form, and refuse.go sends
-// it back to be mended.
+// Start at submit.go, the path of a form's sign-up. fields.go reads the form, refuse.go says what
+// is wrong with it, and fill.go draws it again to be mended.
 package forms
 
 import (
@@ -77,11 +77,6 @@ func (s server) siteOfForm(w http.ResponseWriter, r *http.Request) (public.Site,
 	return site, err
 }
 
-// askedLanguage is the one in ?language=, if we have it.
-func askedLanguage(r *http.Request) wording.Language {
-	return wording.LanguageOf(r.URL.Query().Get("language"))
-}
-
 // wholeFormField marks our own form. A browser leaves unticked boxes out, so nothing else would
 // show that the form has all of its brand's products and fields.
 const wholeFormField = "_whole"
@@ -97,13 +92,13 @@ func (s server) showForm(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if len(site.Brand.Products) == 0 {
-		return view.Closed(look.Of(site.Brand.Brand, askedLanguage(r), site.Host)).Show(w, http.StatusOK)
+		return view.Closed(look.Of(site.Brand.Brand, public.AskedLanguage(r), site.Host)).Show(w, http.StatusOK)
 	}
 	known, err := connector.GetFields(r.Context(), s.Store, site.Connector.ID)
 	if err != nil {
 		return err
 	}
-	page := view.WholeForm(site.Brand.Brand, site.Host, askedLanguage(r), known).Page()
+	page := view.WholeForm(site.Brand.Brand, site.Host, public.AskedLanguage(r), known).Page()
 	page.Form.Hidden.Set(wholeFormField, "true")
 	return page.Show(w, http.StatusOK)
 }

@@ -197,9 +197,11 @@ func TestAGermanVisitorInABrowser(t *testing.T) {
 	assert.Equal(t, []string{"Zoë", "Ja, gern"}, []string{signUp.Properties["firstname"], signUp.Evidence.Text})
 	require.Eventually(t, func() bool { return j.account.Consent(zoe).Statuses[2] == sandbox.Subscribed }, time.Minute, 20*time.Millisecond)
 
-	// A plain form that is right passes the challenge without a press.
-	j.signUpOnSite("/plain", "kim@example.com")
-	j.do(showing("Bitte sehen Sie in Ihr Postfach"))
+	// A plain form that is right passes the challenge without a press, and its repeat is the same request.
+	for range 2 {
+		j.signUpOnSite("/plain", "kim@example.com")
+		j.do(showing("Bitte sehen Sie in Ihr Postfach"))
+	}
 	j.only(t, "kim@example.com")
 
 	// Without scripts, a visitor is told what to do.

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	asBrowser = "Accept: text/html,*/*"
+	asBrowser = "Sec-Fetch-Dest: document"
 	asScript  = "Accept: application/json"
 	german    = `
 brands:
@@ -94,6 +94,19 @@ func TestAFormThatFailsComesBackFilledIn(t *testing.T) {
 	})
 }
 
+func TestAFormThatComesBackLosesAndAssumesNothing(t *testing.T) {
+	runGerman(t, func(t *testing.T, w *devtest.World) {
+		page := post(w, "email=zoe&product=post&consent_text=Ja&plants=Moos&shade=no", asBrowser).Expect(http.StatusBadRequest).Body
+		assert.Contains(t, page, `name="plants" value="Moos" checked`)
+		assert.Contains(t, page, `type="hidden" name="shade" value="no"`)
+
+		w.Configure(strings.Replace(german, "      saat:", "      # saat:", 1))
+		page = post(w, "email=zoe@example.com&consent_text=Ja", asBrowser).Expect(http.StatusBadRequest).Body
+		assert.Contains(t, page, `type="checkbox" name="product" value="post"`)
+		assert.NotContains(t, page, " checked")
+	})
+}
+
 func TestEveryRefusalIsInAVisitorsWords(t *testing.T) {
 	runGerman(t, func(t *testing.T, w *devtest.World) {
 		const zoe = "email=zoe@example.com&consent_text=Ja&"
@@ -109,8 +122,9 @@ func TestEveryRefusalIsInAVisitorsWords(t *testing.T) {
 			zoe + "x=" + strings.Repeat("x", 7e4): "zu viel Text",
 		} {
 			assert.Contains(t, post(w, form, asBrowser).Body, want)
-			assert.Contains(t, post(w, form, asScript).Field("error"), want)
+			assert.Contains(t, post(w, form, asScript).Field("message"), want)
 		}
+		assert.Contains(t, post(w, zoe+"product=alt", asScript).Field("details"), "choices.alt", "a developer still gets the cause")
 		closed := w.Do(http.MethodPost, "/forms/subscribe?site=zu.example.com", zoe).Expect(http.StatusNotFound)
 		assert.Regexp(t, `(?s)keine Anmeldung möglich.*Zurück zu Ruhe`, closed.Body)
 		assert.Contains(t, w.Do(http.MethodGet, "/forms/subscribe", "", "Accept-Language: nl").Expect(http.StatusNotFound).Body, "niet aangemeld")
@@ -128,7 +142,7 @@ func TestALikelySlipIsAskedAboutOnceAndNeverRefused(t *testing.T) {
 
 		assert.Contains(t, post(w, form+"kim@gmail.con", asBrowser).Expect(http.StatusBadRequest).Body, `name="_use" value="kim@gmail.com"`)
 
-		post(w, form+"program@gmial.com").Expect(http.StatusSeeOther)
+		post(w, form+"program@gmial.com", "Accept: text/html, */*").Expect(http.StatusSeeOther)
 		answer := w.Do(http.MethodPost, "/api/subscriptions", devtest.Choice("sam@gmial.com", "post", "subscribed"), "Origin: https://garten.example.com", devtest.FreshKey())
 		assert.Equal(t, "sam@gmail.com", answer.Expect(http.StatusAccepted).Field("suggestion"))
 	})

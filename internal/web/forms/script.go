@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"spokesync/internal/web/api"
+	"spokesync/internal/web/public"
 	"spokesync/internal/wording"
 )
 
@@ -45,7 +46,7 @@ func (s server) serveSettings(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	words := site.Brand.Words(askedLanguage(r))
+	words := site.Brand.Words(public.AskedLanguage(r))
 	api.JSON(w, http.StatusOK, FormSettings{Sending: words.Text("form.sending"), Failed: words.Text("error.failed"), Challenge: site.Brand.Protection.Challenge})
 	return nil
 }

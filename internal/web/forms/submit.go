@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/subscription"
@@ -71,16 +73,17 @@ func (s server) submit(w http.ResponseWriter, r *http.Request) (err error) {
 
 // language is the one that the form asks for, in a field or in its URL, if any.
 func (f *sentForm) language() wording.Language {
-	return cmp.Or(wording.LanguageOf(f.fields.first("language")), askedLanguage(f.r))
+	return cmp.Or(wording.LanguageOf(f.fields.first("language")), public.AskedLanguage(f.r))
 }
 
 func (f *sentForm) look() look.Look { return look.Of(f.site.Brand.Brand, f.language(), f.site.Host) }
 
 // correctionToOffer returns the address that the visitor probably meant, unless they have been
-// asked about this one. A program that posts a form cannot answer, and so is never asked.
+// asked about this one. Only form.js, our own form and a browser's window can show the question.
+// A program that posts a form, or a hidden frame, would take it for an acceptance.
 func (f *sentForm) correctionToOffer() string {
 	_, sentByScript := f.fields[askedField]
-	canAnswer := sentByScript || strings.HasPrefix(f.r.Header.Get("Accept"), "text/html")
+	canAnswer := sentByScript || f.fields.ticked(wholeFormField) || f.r.Header.Get("Sec-Fetch-Dest") == "document"
 	if !canAnswer || strings.EqualFold(f.fields.first(askedField), f.fields.address()) {
 		return ""
 	}
@@ -112,10 +115,15 @@ func (f *sentForm) thank(receipt intake.Receipt, request subscription.Request) e
 	answer := FormReceipt{SubscriptionReceipt: public.ReceiptOf(receipt), Next: next}
 	answer.Confirm = request.HasDoubleOptIn(f.site.Brand)
 	thanks := view.Thanks(f.look(), nil, answer.Confirm)
-	answer.Message = thanks.Lead
-	if !answer.Confirm {
-		answer.Message = strings.TrimRight(thanks.Heading, ".!") + ". " + thanks.Lead
-	}
+	answer.Message = asSentence(thanks.Heading) + " " + thanks.Lead
 	api.JSON(f.w, public.AcceptedStatus(receipt), answer)
 	return nil
+}
+
+// asSentence gives a heading a full stop, unless it ends in a mark of its own.
+func asSentence(heading string) string {
+	if last, _ := utf8.DecodeLastRuneInString(heading); unicode.IsLetter(last) {
+		return heading + "."
+	}
+	return heading
 }

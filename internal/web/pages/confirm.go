@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"spokesync/internal/consent"
+	"spokesync/internal/consent/catalog"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/look"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/store"
 	"spokesync/internal/web/view"
 )
@@ -22,9 +24,9 @@ type confirmation struct {
 	profile *subscription.Profile
 }
 
-// confirmation reads the sign-up that the link is for. Nothing of it can be confirmed once the link
+// readConfirmation reads the sign-up that the link is for. Nothing of it can be confirmed once the link
 // has expired, the brand has closed or the person's address has changed.
-func (v *visit) confirmation(edit *contact.Edit) (confirmation, error) {
+func (v *visit) readConfirmation(edit *contact.Edit) (confirmation, error) {
 	c := confirmation{Submission: new(subscription.Submission), profile: edit.Profile}
 	s, err := contact.Submission(v.r.Context(), v.Store, edit.Connector, subscription.Subscriber{ContactKey: edit.Key, StateVersion: v.Submission})
 	if errors.Is(err, store.ErrNotFound) {
@@ -44,7 +46,7 @@ func (v *visit) confirmation(edit *contact.Edit) (confirmation, error) {
 func showConfirmation(v *visit) error {
 	var c confirmation
 	err := v.change(func(edit *contact.Edit) (_ bool, err error) {
-		c, err = v.confirmation(edit)
+		c, err = v.readConfirmation(edit)
 		return false, err
 	})
 	if err != nil {
@@ -65,7 +67,7 @@ func showConfirmation(v *visit) error {
 func confirm(v *visit) error {
 	var c confirmation
 	err := v.change(func(edit *contact.Edit) (_ bool, err error) {
-		if c, err = v.confirmation(edit); err != nil || len(c.waiting) == 0 {
+		if c, err = v.readConfirmation(edit); err != nil || len(c.waiting) == 0 {
 			return false, err
 		}
 		return true, v.submit(edit, c.Confirmed(c.waiting, v.IssuedAt))
@@ -81,8 +83,8 @@ func confirm(v *visit) error {
 // showResult says what has become of a sign-up that waits for no confirmation.
 func (v *visit) showResult(c confirmation) error {
 	l := v.look()
-	switch products, confirmed := c.confirmed(l); {
-	case confirmed:
+	switch products := c.confirmed(l); {
+	case len(products) > 0:
 		return v.show(http.StatusOK, view.Confirmed(l, products))
 	case v.Expired(time.Now()):
 		return v.show(http.StatusGone, view.Expired(l))
@@ -91,20 +93,20 @@ func (v *visit) showResult(c confirmation) error {
 	}
 }
 
-// confirmed lists the sign-up's products that the person now has. It counts as confirmed if they
-// have them all, or have any by a decision of their own since, as when another has been dropped.
-func (c confirmation) confirmed(l look.Look) (products []look.Product, confirmed bool) {
+// confirmed lists the sign-up's products that the person has by a decision of their own since.
+// If they have all of them anyway, it lists those.
+func (c confirmation) confirmed(l look.Look) []look.Product {
 	brand := c.profile.Catalog.Brand(c.Brand)
 	if brand == nil {
-		return nil, false
+		return nil
 	}
 	chosen := c.Chosen(brand)
-	for _, product := range chosen {
-		if c.profile.In(product) {
-			by := c.profile.Product(product).By
-			products = append(products, l.Product(product.Name, product.Product))
-			confirmed = confirmed || by.Authority == consent.Person && !by.At.Before(c.ReceivedAt)
-		}
+	confirmed := slicex.Filter(chosen, func(product *catalog.Product) bool {
+		by := c.profile.Product(product).By
+		return c.profile.In(product) && by.Authority == consent.Person && !by.At.Before(c.ReceivedAt)
+	})
+	if hasAll := len(slicex.Filter(chosen, c.profile.In)) == len(chosen); hasAll && len(confirmed) == 0 {
+		confirmed = chosen
 	}
-	return products, confirmed || len(products) > 0 && len(products) == len(chosen)
+	return slicex.Map(confirmed, func(product *catalog.Product) look.Product { return l.Product(product.Name, product.Product) })
 }

@@ -16,12 +16,12 @@ import (
 )
 
 // showPreferences shows the page with its buttons or, after a press, the present state without them.
-func showPreferences(v *visit) error { return v.showPreferences(pressIn(v.r.URL.Query())) }
+func showPreferences(v *visit) error { return v.showAfter(pressIn(v.r.URL.Query())) }
 
 // changePreferences takes a press of one of the page's buttons, or a mail program's one-click
 // unsubscribe (RFC 8058).
 func changePreferences(v *visit) error {
-	p := v.press()
+	p := v.readPress()
 	err := v.change(func(edit *contact.Edit) (bool, error) {
 		request := v.requestFor(p, edit.Profile)
 		if len(request.Choices) == 0 && request.Analytics == nil {
@@ -38,10 +38,11 @@ func changePreferences(v *visit) error {
 	} else if err != nil {
 		return err
 	}
-	return v.showPreferences(p)
+	return v.showAfter(p)
 }
 
-func (v *visit) showPreferences(p press) error {
+// showAfter shows the page as it is after a press, or with its buttons after none.
+func (v *visit) showAfter(p press) error {
 	var shown view.Preferences
 	err := v.change(func(edit *contact.Edit) (bool, error) {
 		shown = v.preferencesOf(edit.Profile)

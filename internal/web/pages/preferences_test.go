@@ -126,3 +126,21 @@ func TestWhatAMailToolAppendsReachesTheSite(t *testing.T) {
 		assert.Equal(t, "https://garden.example.com/roses?utm_source=own&_hsenc=p2&_hsmi=7&utm_campaign=a+b#top", answer.Header.Get("Location"))
 	})
 }
+
+func TestAButtonOfTheReleaseBeforeKeepsItsMeaning(t *testing.T) {
+	run(t, func(t *testing.T, w *devtest.World) {
+		w.Subscribe("garden", "newsletter", sam)
+		w.Do(http.MethodPost, preferencesLink(w), "subscribe=seed_offers", asForm, "Sec-Fetch-Site: same-origin").Expect(http.StatusSeeOther)
+		assert.Equal(t, map[int64]string{1: sandbox.Subscribed, 2: sandbox.Subscribed}, statuses(w))
+	})
+}
+
+func TestOnlyWhatWaitedIsCalledConfirmed(t *testing.T) {
+	run(t, func(t *testing.T, w *devtest.World) {
+		w.Send(`{"email":"sam@example.com","brandId":"garden","choices":{"newsletter":"subscribed","seed_offers":"subscribed"},"consentEvidence":{"text":"Yes"}}`)
+		w.Drain()
+		page := read(w, open(w, confirmLink.FindString(w.HubSpot.Inbox()[0].Text))(""))
+		assert.Contains(t, page, "Seed offers")
+		assert.NotContains(t, page, "Newsletter")
+	})
+}

@@ -24,9 +24,9 @@ const (
 	noButton button = "none"
 )
 
-// press reads a POST. Mail programs send one-click unsubscribes with all kinds of body, and some
+// readPress reads a POST. Mail programs send one-click unsubscribes with all kinds of body, and some
 // with none, so every POST that is not from our own page leaves everything.
-func (v *visit) press() press {
+func (v *visit) readPress() press {
 	if !v.isFromOwnPage() || v.r.PostFormValue("List-Unsubscribe") != "" {
 		return press{button: leaveAll}
 	}

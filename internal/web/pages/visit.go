@@ -37,18 +37,13 @@ func (v *visit) brand() *config.Brand {
 	return &config.Brand{ID: v.Brand, Enabled: new(false)}
 }
 
-// askedLanguage is the one in ?language=, if we have it.
-func (v *visit) askedLanguage() wording.Language {
-	return wording.LanguageOf(v.r.URL.Query().Get("language"))
-}
-
 // look is that of the token's brand as it was last published, even if it has been dropped since.
 func (v *visit) look() look.Look {
 	brand := v.brand()
 	if published := v.catalog.Brand(v.Brand); published != nil {
 		brand = published.Brand
 	}
-	return look.Of(brand, cmp.Or(v.askedLanguage(), v.language), v.Host)
+	return look.Of(brand, cmp.Or(public.AskedLanguage(v.r), v.language), v.Host)
 }
 
 // change runs a function on the token's contact, and commits the edit if it returns true. The
@@ -62,7 +57,7 @@ func (v *visit) change(change func(*contact.Edit) (bool, error)) error {
 
 // submit adds what the person has asked for on a page to an edit of their contact.
 func (v *visit) submit(edit *contact.Edit, request subscription.Request) error {
-	request.Language = cmp.Or(v.askedLanguage(), request.Language)
+	request.Language = cmp.Or(public.AskedLanguage(v.r), request.Language)
 	// Only consent needs evidence.
 	if request.Evidence.Text != "" {
 		request.Evidence.RecordIP(v.brand(), public.ClientIP(v.r))
@@ -71,10 +66,14 @@ func (v *visit) submit(edit *contact.Edit, request subscription.Request) error {
 }
 
 // mark is what the buttons of this link's pages send along. Our pages send no Referer and, for
-// that reason, no Origin either, so the headers cannot tell where a POST is from.
+// that reason, no Origin either, and not every browser says otherwise where a POST is from.
 func (v *visit) mark() string { return v.Store.Hash("page", v.r.URL.Query().Get("t")) }
 
-func (v *visit) isFromOwnPage() bool { return v.r.PostFormValue(view.MarkField) == v.mark() }
+// isFromOwnPage also knows the buttons of a page that the release before left open, which sent no mark.
+func (v *visit) isFromOwnPage() bool {
+	namesButton := v.r.PostFormValue(string(join))+v.r.PostFormValue(string(leave))+v.r.PostFormValue(string(stopAnalytics)) != ""
+	return v.r.PostFormValue(view.MarkField) == v.mark() || namesButton && v.r.Header.Get("Sec-Fetch-Site") == "same-origin"
+}
 
 func (v *visit) show(status int, page view.Page) error {
 	page.Mark = v.mark()
@@ -84,7 +83,7 @@ func (v *visit) show(status int, page view.Page) error {
 // ownURL is the link that was followed, with more parameters. It has no host, since a site may proxy it.
 func (v *visit) ownURL(more url.Values) string {
 	query := url.Values{"t": {v.r.URL.Query().Get("t")}}
-	if language := v.askedLanguage(); language != "" {
+	if language := public.AskedLanguage(v.r); language != "" {
 		query.Set("language", string(language))
 	}
 	maps.Copy(query, more)

@@ -17,10 +17,15 @@ func (a *API) BrandAt(ctx context.Context, host string) *config.Brand {
 	return brand
 }
 
+// AskedLanguage is the one in a request's ?language=, if we have it.
+func AskedLanguage(r *http.Request) wording.Language {
+	return wording.LanguageOf(r.URL.Query().Get("language"))
+}
+
 // LookOf returns the look of a brand, in the language of a request's ?language= if it has one.
 // Without a brand, the page speaks the browser's language.
 func LookOf(r *http.Request, brand *config.Brand, host string) look.Look {
-	asked := wording.LanguageOf(r.URL.Query().Get("language"))
+	asked := AskedLanguage(r)
 	if brand == nil {
 		return look.Plain(cmp.Or(asked, wording.Preferred(r.Header.Get("Accept-Language"))))
 	}

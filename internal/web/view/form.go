@@ -23,8 +23,9 @@ type Form struct {
 	Correction string
 	Fields     []*Input
 	// Products is nil if there is nothing to choose between.
-	Products      *Input
-	Consent       *Input
+	Products *Input
+	Consent  *Input
+	// AsksAnalytics is for the demo site, whose forms stand in for a site's own.
 	AsksAnalytics bool
 
 	Script Script
@@ -88,7 +89,9 @@ type FormSpec struct {
 	Known map[string]connector.Field
 	// Products and Fields name those to ask about.
 	Products, Fields []string
-	// IDPrefix keeps the ids of several forms on one page apart.
+	// AsksForProduct gives even an only product a box to tick.
+	AsksForProduct bool
+	// IDPrefix keeps the ids of several forms on one page apart, as on the demo site.
 	IDPrefix string
 }
 
@@ -122,7 +125,7 @@ func (s FormSpec) Page() Page {
 	}
 
 	page := Page{Look: l, Heading: l.Text("form.heading"), Form: form}
-	if len(s.Products) == 1 {
+	if len(s.Products) == 1 && !s.AsksForProduct {
 		page.Products = []look.Product{l.Product(s.Products[0], s.Brand.Products[s.Products[0]])}
 		form.Hidden.Set(ProductField, s.Products[0])
 		return page
@@ -148,6 +151,30 @@ func (s FormSpec) field(l look.Look, name string) *Input {
 		input.Options = append(input.Options, Option{Value: option.Value, Label: l.Name(wording.OptionKey(name, option.Value), option.Label)})
 	}
 	return input
+}
+
+// Texts returns every text by its key, with those of the form's own products, fields and options.
+// It leaves out the label of a field that only HubSpot has, unless that is known.
+func (s FormSpec) Texts() map[string]string {
+	l := look.Of(s.Brand, s.Language, s.Host)
+	texts := l.All()
+	for _, name := range s.Fields {
+		if _, known := s.Known[name]; known {
+			field := s.field(l, name)
+			texts[wording.FieldKey(name)] = field.Label
+			for _, option := range field.Options {
+				texts[wording.OptionKey(name, option.Value)] = option.Label
+			}
+		}
+	}
+	for _, name := range s.Products {
+		product := l.Product(name, s.Brand.Products[name])
+		texts[wording.TitleKey(name)] = product.Title
+		if product.Description != "" {
+			texts[wording.DescriptionKey(name)] = product.Description
+		}
+	}
+	return texts
 }
 
 // Inputs lists the form's questions from the top down.

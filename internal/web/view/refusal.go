@@ -27,13 +27,13 @@ type Refusal struct {
 }
 
 // RefusalOf words a problem with a sign-up. It goes by the problem's kind, code and the names of
-// its fields, and never by its text, which is for developers.
-func RefusalOf(w wording.Words, p *problem.Problem) Refusal {
+// its fields, and never by its text, which is for developers. formFields are the brand's, for a form.
+func RefusalOf(w wording.Words, p *problem.Problem, formFields ...string) Refusal {
 	r := Refusal{Fields: map[string]string{}, Summary: w.Text("error.fields")}
 	switch {
 	case p.Kind == problem.RateLimited:
 		r.Message = waitFor(w, p.RetryAfter)
-	case p.Code == contact.CodeChallengeRequired:
+	case p.Code == contact.RefusalChallenge:
 		r.Message = w.Text("error.challenge")
 	case p.Code == "key_required":
 		r.Message = w.Text("error.only_subscribes")
@@ -41,7 +41,7 @@ func RefusalOf(w wording.Words, p *problem.Problem) Refusal {
 		r.Message = w.Text("error.too_long")
 	case p.Kind == problem.Invalid:
 		for name := range p.Details {
-			if field, key := noteFor(name, p.Code); field != "" {
+			if field, key := noteFor(name, p.Code, formFields); field != "" {
 				r.Fields[field] = w.Text(key)
 			}
 		}
@@ -55,10 +55,9 @@ func RefusalOf(w wording.Words, p *problem.Problem) Refusal {
 
 // noteFor returns the form's field that a problem's detail is about, and the key of its note.
 // Both are empty for something that a visitor cannot mend.
-func noteFor(detail, code string) (field, key string) {
-	property, isProperty := strings.CutPrefix(detail, "properties.")
+func noteFor(detail, code string, formFields []string) (field, key string) {
 	switch {
-	case detail == EmailField && code == subscription.CodeBlockedDomain:
+	case detail == EmailField && code == subscription.RefusalBlockedDomain:
 		return EmailField, "error.email_blocked"
 	case detail == EmailField:
 		return EmailField, "error.email"
@@ -68,8 +67,8 @@ func noteFor(detail, code string) (field, key string) {
 		return ProductField, "error.product_unknown"
 	case detail == ConsentField, detail == "consentEvidence.text":
 		return ConsentField, "error.consent"
-	case isProperty:
-		return property, "error.field"
+	case slices.Contains(formFields, detail):
+		return detail, "error.field"
 	default:
 		return "", ""
 	}
