@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"spokesync/internal/consent/subscription"
@@ -57,11 +58,11 @@ func (p *projection) encodeField(ctx context.Context, j *job, name string, prope
 	}
 	parts := []string{j.submission.Properties[name]}
 	if ticked := subscription.Options(parts[0]); len(ticked) > 0 && j.submission.IsTypedByVisitor() {
-		switch {
+		switch yes, answered := subscription.YesOrNo(ticked); {
 		case property.IsMultiSelect():
 			parts = ticked // one by one, so that a bad one is left out alone
-		case property.IsYesNo():
-			parts = ticked[len(ticked)-1:] // forms send a hidden "no" before the checkbox's own value
+		case property.IsYesNo() && answered:
+			parts = []string{strconv.FormatBool(yes)}
 		}
 	}
 	var taken []string

@@ -1,6 +1,7 @@
 package projection_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -40,6 +41,19 @@ func TestAValueThatHubSpotCannotTakeIsLeftOut(t *testing.T) {
 		assert.Len(t, w.HubSpot.Members(11), 1)
 		assert.Equal(t, sandbox.Subscribed, w.HubSpot.Consent(mira).Statuses[1])
 		assert.Subset(t, contactOf(w, mira).Properties, map[string]string{"firstname": "Mira", "shade": "true", "plants": "roses"})
+	})
+}
+
+func TestAYesOrNoIsWrittenAsTheVisitorMeantIt(t *testing.T) {
+	runWithFields(t, func(t *testing.T, w *devtest.World) {
+		for i, c := range []struct{ sent, want string }{
+			{`["0","1"]`, "true"}, {`["true","false"]`, "true"}, {`"Oui"`, "true"}, {`"Nein"`, "false"}, {`"Please choose"`, ""},
+		} {
+			email := fmt.Sprintf("reader%d@example.com", i)
+			w.Visit("a.example.com", "news", email, `"properties":{"shade":`+c.sent+`}`)
+			w.Drain()
+			assert.Equal(t, c.want, contactOf(w, email).Properties["shade"], c.sent)
+		}
 	})
 }
 

@@ -80,14 +80,12 @@ func (f formFields) all(names ...string) []string {
 
 func (f formFields) first(names ...string) string { return cmp.Or(f.all(names...)...) }
 
-// ticked reports whether a checkbox under any of the names is on. Any one value that means yes is
-// enough, since frameworks send a hidden "0" before the checkbox's own value.
+// ticked reports whether a checkbox under any of the names is on. Its value may be any text but a
+// word for no. One such value is enough, since frameworks also send a hidden "0".
 func (f formFields) ticked(names ...string) bool {
-	return slices.ContainsFunc(f.all(names...), meansYes)
-}
-
-func meansYes(value string) bool {
-	return !slices.Contains([]string{"0", "false", "no", "off", "unsubscribed"}, strings.ToLower(value))
+	return slices.ContainsFunc(f.all(names...), func(value string) bool {
+		return !subscription.MeansNo(value) && !strings.EqualFold(value, string(consent.Unsubscribed))
+	})
 }
 
 // address is the one that the visitor has typed, or the correction that they have taken.

@@ -69,15 +69,18 @@ func (f *sentForm) specLikeSent(chosen []string) view.FormSpec {
 func fillField(form *view.Form, input *view.Input, values []string) {
 	values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return !utf8.ValidString(value) })
 	input.Value = strings.Join(values, ";")
+	yes, _ := subscription.YesOrNo(subscription.Options(input.Value))
 	switch {
 	case input.Value == "":
 		return
 	case len(input.Options) > 0:
 		choose(input, subscription.Options(input.Value))
-	case input.Control == connector.ControlYesNo && !slices.ContainsFunc(values, meansYes):
+	case input.Control == connector.ControlYesNo && !yes:
 		// An unticked box sends nothing, which is not the same as "no".
-		form.Hidden.Set(input.Name, values[0])
+		form.Hidden.Set(input.Name, input.Value)
 		input.Value = ""
+	case strings.ContainsAny(input.Value, "\r\n"):
+		input.Control = connector.ControlTextArea
 	case !canShow(input.Control, input.Value):
 		input.Control = connector.ControlText
 	}

@@ -83,7 +83,7 @@
     body.append("page_url", location.origin + location.pathname);
     body.set("_asked", stateOf(form).asked);
     if (get(form, "dataset").analytics === "true") body.append("analytics", "true");
-    const allowed = [...body].some(([name, value]) => /^(choices[.[])?analytics(Attribution)?]?$/i.test(name) && !/^(|0|false|no|off)$/i.test(value));
+    const allowed = [...body].some(([name, value]) => /^(choices[.[])?analytics(Attribution)?]?$/i.test(name) && !/^(|0|false|off|n|no|nein|non|nee|n[ãa]o)$/i.test(value));
     if (allowed) {
       // A long value would have the whole sign-up refused.
       for (const [name, value] of new URLSearchParams(location.search)) if (name.startsWith("utm_")) body.append(name, value.slice(0, 150));
@@ -194,7 +194,10 @@
     if (answer.code === "challenge_required" && !crypto.subtle && (!follows(form) || top !== self)) {
       // A page without HTTPS cannot make a proof, nor can a frame in one. Sent as a plain form, it gets a page that can.
       call(form, "setAttribute", "target", "_top");
-      if (button?.name) call(form, "appendChild", make("input", { type: "hidden", name: button.name, value: button.value }));
+      const asTyped = new FormData(form);
+      for (const [name, value] of new URLSearchParams(body)) {
+        if (!asTyped.getAll(name).includes(value)) call(form, "appendChild", make("input", { type: "hidden", name, value }));
+      }
       return call(form, "submit");
     }
     if (answer.ok && follows(form)) return location.replace(answer.next);

@@ -99,6 +99,12 @@ func TestAFormThatComesBackLosesAndAssumesNothing(t *testing.T) {
 		page := post(w, "email=zoe&product=post&consent_text=Ja&plants=Moos&shade=no", asBrowser).Expect(http.StatusBadRequest).Body
 		assert.Contains(t, page, `name="plants" value="Moos" checked`)
 		assert.Contains(t, page, `type="hidden" name="shade" value="no"`)
+		for _, notYes := range []string{"Nein", "n", "Bitte"} {
+			page = post(w, "email=zoe&product=post&consent_text=Ja&firstname=Zoe%0AAnn&shade="+notYes, asBrowser).Body
+			assert.Contains(t, page, `type="hidden" name="shade" value="`+notYes+`"`)
+			assert.NotContains(t, page, `value="true" checked`)
+			assert.Contains(t, page, `<textarea id="firstname"`, "a text box would drop the line break")
+		}
 
 		w.Configure(strings.Replace(german, "      saat:", "      # saat:", 1))
 		page = post(w, "email=zoe@example.com&consent_text=Ja", asBrowser).Expect(http.StatusBadRequest).Body
@@ -116,6 +122,7 @@ func TestEveryRefusalIsInAVisitorsWords(t *testing.T) {
 			zoe + "product=post&firstname=Z":      "in einer Stunde erneut",
 			zoe + "product=post&language=fr-CH":   "dans une heure",
 			zoe:                                   "Bitte wählen Sie aus",
+			zoe + "post=Nein":                     "Bitte wählen Sie aus",
 			zoe + "product=alt":                   "nicht angeboten",
 			zoe + "post=unsubscribed":             "nur anmelden",
 			zoe + "product=post&firstname=Zo%EB":  "nicht lesen",
