@@ -17,8 +17,10 @@ func MeansNo(value string) bool { return slices.Contains(wordsForNo, strings.ToL
 func meansYes(value string) bool { return slices.Contains(wordsForYes, strings.ToLower(value)) }
 
 // YesOrNo reads the values that a form sent for one yes/no field. Any one yes is enough, since
-// frameworks send a hidden "no" before or after a ticked box. Other words are no answer.
+// frameworks send a hidden "no" before or after a ticked box. For the same reason a no counts
+// only if nothing else came with it. Other words are no answer.
 func YesOrNo(values []string) (yes, answered bool) {
 	yes = slices.ContainsFunc(values, meansYes)
-	return yes, yes || slices.ContainsFunc(values, MeansNo)
+	onlyNo := len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool { return !MeansNo(value) })
+	return yes, yes || onlyNo
 }

@@ -48,6 +48,7 @@ func TestAYesOrNoIsWrittenAsTheVisitorMeantIt(t *testing.T) {
 	runWithFields(t, func(t *testing.T, w *devtest.World) {
 		for i, c := range []struct{ sent, want string }{
 			{`["0","1"]`, "true"}, {`["true","false"]`, "true"}, {`"Oui"`, "true"}, {`"Nein"`, "false"}, {`"Please choose"`, ""},
+			{`["0","Ja, bitte"]`, ""},
 		} {
 			email := fmt.Sprintf("reader%d@example.com", i)
 			w.Visit("a.example.com", "news", email, `"properties":{"shade":`+c.sent+`}`)

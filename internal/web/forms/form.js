@@ -195,7 +195,7 @@
       // A page without HTTPS cannot make a proof, nor can a frame in one. Sent as a plain form, it gets a page that can.
       call(form, "setAttribute", "target", "_top");
       const asTyped = new FormData(form);
-      for (const [name, value] of new URLSearchParams(body)) {
+      for (const [name, value] of new URLSearchParams(bodyOf(form, button))) {
         if (!asTyped.getAll(name).includes(value)) call(form, "appendChild", make("input", { type: "hidden", name, value }));
       }
       return call(form, "submit");
