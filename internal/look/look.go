@@ -50,6 +50,15 @@ func (l Look) Product(name string, product config.Product) Product {
 	}
 }
 
+// ProductsOf describes those of a brand's products that have the given names, in their order.
+func (l Look) ProductsOf(brand *config.Brand, names []string) []Product {
+	products := make([]Product, len(names))
+	for i, name := range names {
+		products[i] = l.Product(name, brand.Products[name])
+	}
+	return products
+}
+
 // Caption makes words of a name from a config: weekly_digest becomes "Weekly digest".
 func Caption(name string) string {
 	first, size := utf8.DecodeRuneInString(name)

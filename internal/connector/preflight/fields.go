@@ -9,6 +9,7 @@ import (
 	"spokesync/internal/config"
 	"spokesync/internal/connector"
 	"spokesync/internal/hubspot"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/retry"
 	"spokesync/internal/store"
 )
@@ -87,7 +88,7 @@ func choiceControl(p hubspot.Property, options int) connector.Control {
 
 // optionsOf lists the options that HubSpot shows, in its order, in which -1 comes last.
 func optionsOf(p hubspot.Property) (options []connector.FieldOption) {
-	shown := slices.DeleteFunc(slices.Clone(p.Options), func(o hubspot.Option) bool { return o.Hidden })
+	shown := slicex.Filter(p.Options, func(o hubspot.Option) bool { return !o.Hidden })
 	if len(shown) > mostOptions {
 		return nil
 	}

@@ -61,11 +61,15 @@ func (r *Runner) send(ctx context.Context, pass *worker.Pass, e *event.Event) (w
 		return worker.Skip{}, err
 	}
 	brand, ok := pass.Config.Brand(asked.Brand)
-	if !ok || !brand.IsEnabled() || !subscription.SameAddress(submission.Email, c.Email) || len(c.Awaiting(submission)) == 0 {
+	if !ok || !brand.IsEnabled() || !subscription.SameAddress(submission.Email, c.Email) {
+		return skipNotWaiting, nil
+	}
+	waiting := c.Awaiting(submission)
+	if len(waiting) == 0 {
 		return skipNotWaiting, nil
 	}
 
-	limit := r.limitFor(c, brand.ID, c.Awaiting(submission))
+	limit := r.limitFor(c, brand.ID, waiting)
 	allowed, err := limit.allowsAnother(ctx)
 	if err != nil {
 		return worker.Skip{}, err
@@ -73,15 +77,15 @@ func (r *Runner) send(ctx context.Context, pass *worker.Pass, e *event.Event) (w
 	if !allowed {
 		return skipMailLimit, nil
 	}
-	if err := r.mail(ctx, pass.Config, brand, c, submission); err != nil {
+	if err := r.mail(ctx, pass.Config, brand, c.Contact, submission, waiting); err != nil {
 		return worker.Skip{}, err
 	}
 	limit.count(ctx)
 	return worker.Skip{}, nil
 }
 
-// mail sends one confirmation. It words its own faults, because the mail service's errors quote the address.
-func (r *Runner) mail(ctx context.Context, cfg *config.Config, brand *config.Brand, c *subscription.Profile, s *subscription.Submission) error {
+// mail sends the confirmation of the products in waiting. It words its own faults, because the mail service's errors quote the address.
+func (r *Runner) mail(ctx context.Context, cfg *config.Config, brand *config.Brand, c *subscription.Contact, s *subscription.Submission, waiting []string) error {
 	if brand.From() == "" {
 		return &retry.Fault{Class: retry.Fatal, Code: "sender_missing", Detail: "Brand " + brand.ID + " has neither a sender nor a host. Give it a sender."}
 	}
@@ -90,11 +94,7 @@ func (r *Runner) mail(ctx context.Context, cfg *config.Config, brand *config.Bra
 		return err
 	}
 	inLook := look.Of(brand, cmp.Or(s.Language, c.Language(brand.ID)), "")
-	var products []look.Product
-	for _, name := range c.Awaiting(s) {
-		products = append(products, inLook.Product(name, brand.Products[name]))
-	}
-	mail, err := Confirmation(inLook, products, l.link(c.Contact, s.Version).URL)
+	mail, err := Confirmation(inLook, inLook.ProductsOf(brand, waiting), l.link(c, s.Version).URL)
 	if err != nil {
 		return err
 	}

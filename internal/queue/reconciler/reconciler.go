@@ -10,11 +10,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"spokesync/internal/connector"
 	"spokesync/internal/platform/fanout"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/store"
 )
 
@@ -65,7 +65,7 @@ func (r *Reconciler) Handle(ctx context.Context, tick Tick) error {
 	if err != nil {
 		return fmt.Errorf("list the connectors: %w", err)
 	}
-	due := slices.DeleteFunc(slices.Clone(r.Duties), func(duty Duty) bool { return duty.Schedule != tick.Schedule })
+	due := slicex.Filter(r.Duties, func(duty Duty) bool { return duty.Schedule == tick.Schedule })
 	return fanout.Each(due, func(duty Duty) error {
 		return fanout.Each(connectors, func(conn *connector.Connector) error { return r.perform(ctx, duty, conn) })
 	})

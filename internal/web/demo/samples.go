@@ -22,15 +22,12 @@ const sampleAddress, sampleSlip, sampleCorrection = "sam@example.com", "sam@gmia
 // samplesOf draws everything that a brand's subscribers can be shown, in the order in which they meet it.
 func samplesOf(spec view.FormSpec) ([]sample, error) {
 	l := look.Of(spec.Brand, spec.Language, spec.Host)
-	var products []look.Product
-	var choices []view.Choice
-	for i, name := range spec.Products {
-		product := l.Product(name, spec.Brand.Products[name])
-		products, choices = append(products, product), append(choices, view.Choice{Product: product, Subscribed: i%2 == 1, MayJoin: true})
-	}
-	subscribed, unsubscribed := make([]view.Choice, len(products)), make([]view.Choice, len(products))
+	products := l.ProductsOf(spec.Brand, spec.Products)
+	var choices, subscribed, unsubscribed []view.Choice
 	for i, product := range products {
-		subscribed[i], unsubscribed[i] = view.Choice{Product: product, Subscribed: true}, view.Choice{Product: product}
+		choices = append(choices, view.Choice{Product: product, Subscribed: i%2 == 1, MayJoin: true})
+		subscribed = append(subscribed, view.Choice{Product: product, Subscribed: true})
+		unsubscribed = append(unsubscribed, view.Choice{Product: product})
 	}
 	confirmation, err := mail.Confirmation(l, products, "https://example.com/r/confirm")
 

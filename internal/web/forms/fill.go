@@ -10,6 +10,7 @@ import (
 	"spokesync/internal/connector"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
 	"spokesync/internal/web/view"
 )
@@ -57,7 +58,7 @@ func (f *sentForm) specLikeSent(chosen []string) view.FormSpec {
 	if f.fields == nil || f.fields.ticked(wholeFormField) {
 		return spec
 	}
-	spec.Fields = slices.DeleteFunc(slices.Clone(spec.Fields), func(name string) bool { return len(f.fields.property(name)) == 0 })
+	spec.Fields = slicex.Filter(spec.Fields, func(name string) bool { return len(f.fields.property(name)) > 0 })
 	if len(chosen) > 0 {
 		spec.Products = chosen
 	}
@@ -67,8 +68,7 @@ func (f *sentForm) specLikeSent(chosen []string) view.FormSpec {
 // fillField gives an input the values that were sent for it. A site's own form may have sent what
 // our control cannot show. That must not get lost, since this form may be sent on unseen.
 func fillField(form *view.Form, input *view.Input, values []string) {
-	values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return !utf8.ValidString(value) })
-	input.Value = strings.Join(values, ";")
+	input.Value = strings.Join(slicex.Filter(values, utf8.ValidString), ";")
 	yes, _ := subscription.YesOrNo(subscription.Options(input.Value))
 	switch {
 	case input.Value == "":

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/catalog"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/store"
 	"spokesync/internal/web/view"
 )
@@ -63,12 +63,12 @@ func (v *visit) showAfter(p press) error {
 
 // listedProducts are those that the page lists.
 func (v *visit) listedProducts(person *subscription.Profile) []*catalog.Product {
-	return slices.DeleteFunc(slices.Clone(person.Products(v.Brand)), func(product *catalog.Product) bool {
+	return slicex.Filter(person.Products(v.Brand), func(product *catalog.Product) bool {
 		// A button names its product. So a dropped product whose name another has taken gets none,
 		// and can only be left by unsubscribing from everything.
 		ownsName := product.Brand.Product(product.Name) == product
 		relevant := !product.Dropped || product.Brand.Dropped || person.In(product)
-		return !ownsName || !relevant
+		return ownsName && relevant
 	})
 }
 

@@ -126,15 +126,14 @@ func (s FormSpec) Page() Page {
 
 	page := Page{Look: l, Heading: l.Text("form.heading"), Form: form}
 	if len(s.Products) == 1 && !s.AsksForProduct {
-		page.Products = []look.Product{l.Product(s.Products[0], s.Brand.Products[s.Products[0]])}
+		page.Products = l.ProductsOf(s.Brand, s.Products)
 		form.Hidden.Set(ProductField, s.Products[0])
 		return page
 	}
 	form.Products = s.input(ProductField, l.Text("form.products"))
 	form.Products.Control = connector.ControlCheckboxes
-	for _, name := range s.Products {
-		product := l.Product(name, s.Brand.Products[name])
-		form.Products.Options = append(form.Products.Options, Option{Value: name, Label: product.Title, Description: product.Description})
+	for _, product := range l.ProductsOf(s.Brand, s.Products) {
+		form.Products.Options = append(form.Products.Options, Option{Value: product.Name, Label: product.Title, Description: product.Description})
 	}
 	return page
 }
@@ -167,11 +166,10 @@ func (s FormSpec) Texts() map[string]string {
 			}
 		}
 	}
-	for _, name := range s.Products {
-		product := l.Product(name, s.Brand.Products[name])
-		texts[wording.TitleKey(name)] = product.Title
+	for _, product := range l.ProductsOf(s.Brand, s.Products) {
+		texts[wording.TitleKey(product.Name)] = product.Title
 		if product.Description != "" {
-			texts[wording.DescriptionKey(name)] = product.Description
+			texts[wording.DescriptionKey(product.Name)] = product.Description
 		}
 	}
 	return texts
