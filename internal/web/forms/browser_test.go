@@ -185,3 +185,20 @@ func TestFormsInABrowser(t *testing.T) {
 		assert.Empty(t, s.evaluate(t, `document.querySelector("[aria-invalid], .spokesync-error")?.outerHTML ?? ""`))
 	})
 }
+
+func TestASiteWithoutHTTPSSendsWhatWasSubmitted(t *testing.T) {
+	// A page without HTTPS has no crypto.subtle. This site also changes its form once it is sent.
+	const withoutHTTPS = `<script>delete Crypto.prototype.subtle;
+		addEventListener("submit", (e) => setTimeout(() => { e.submitter.remove(); e.target.email.value = "later@example.com" }))</script>`
+	const challenged = `brands: [{id: a, hosts: [localhost], protection: {challenge: true}, products: {newsletter: {subscription_types: [1]}}}]`
+	s := openFormSite(t, challenged, formPage+withoutHTTPS)
+
+	s.visit(t, "/scripted?utm_campaign=autumn", "sam@example.com")
+	require.NoError(t, chromedp.Do(s.browser, chromedp.Click("input[name=analytics]")))
+	s.submit(t, `//h1[contains(., "Thank")]`)
+
+	stored := s.only(t, "sam@example.com")
+	assert.Contains(t, stored.Choices, "newsletter")
+	assert.Equal(t, s.url+"/scripted", stored.Evidence.PageURL)
+	assert.Subset(t, stored.Attribution, subscription.Touch{"campaign": "autumn", "hutk": "abc123"})
+}

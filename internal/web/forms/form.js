@@ -175,6 +175,14 @@
     return FAILED[language.slice(0, 2).toLowerCase()] || FAILED.en;
   }
 
+  // sendPlain posts a body as a plain form would. It makes a form of its own, since the site's may
+  // have changed since it was read, and may be sent again.
+  function sendPlain(action, body) {
+    const plain = make("form", { action, method: "post", target: "_top", acceptCharset: "utf-8", hidden: true });
+    for (const [name, value] of new URLSearchParams(body)) call(plain, "appendChild", make("input", { type: "hidden", name, value }));
+    call(document.body.appendChild(plain), "submit");
+  }
+
   async function submit(form, button) {
     const state = stateOf(form), own = get(form, "dataset");
     if (state.busy) return;
@@ -193,12 +201,7 @@
     state.busy = false;
     if (answer.code === "challenge_required" && !crypto.subtle && (!follows(form) || top !== self)) {
       // A page without HTTPS cannot make a proof, nor can a frame in one. Sent as a plain form, it gets a page that can.
-      call(form, "setAttribute", "target", "_top");
-      const asTyped = new FormData(form);
-      for (const [name, value] of new URLSearchParams(bodyOf(form, button))) {
-        if (!asTyped.getAll(name).includes(value)) call(form, "appendChild", make("input", { type: "hidden", name, value }));
-      }
-      return call(form, "submit");
+      return sendPlain(get(form, "action"), body);
     }
     if (answer.ok && follows(form)) return location.replace(answer.next);
     if (answer.correction) state.asked = controls(form, "email")[0]?.value.trim() || "";
