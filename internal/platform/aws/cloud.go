@@ -31,6 +31,7 @@ func Load(ctx context.Context) (*Cloud, error) {
 	if cfg.Region == "" {
 		return nil, errors.New("no AWS Region is set: set AWS_REGION")
 	}
+	cfg.APIOptions = append(cfg.APIOptions, hideWriteTo)
 	return &Cloud{config: cfg}, nil
 }
 

@@ -24,11 +24,10 @@ import (
 )
 
 func TestOnMoto(t *testing.T) {
-	server := moto.Start(t)
-	server.Setenv(t)
+	moto.Start(t).Setenv(t)
 	cloud, err := aws.Load(t.Context())
 	require.NoError(t, err)
-	a := &account{Server: server, cloud: cloud}
+	a := &account{cloud: cloud}
 
 	t.Run("table", func(t *testing.T) { platformtest.TestTable(t, a.table) })
 	t.Run("queue", func(t *testing.T) { platformtest.TestQueue(t, a.queue) })
@@ -38,7 +37,6 @@ func TestOnMoto(t *testing.T) {
 }
 
 type account struct {
-	*moto.Server
 	cloud *aws.Cloud
 	names int
 }
@@ -68,7 +66,7 @@ func (a *account) table(t *testing.T) platformtest.Table {
 			Projection: &types.Projection{ProjectionType: types.ProjectionTypeKeysOnly},
 		})
 	}
-	out, err := dynamodb.NewFromConfig(a.Config()).CreateTable(t.Context(), in)
+	out, err := dynamodb.NewFromConfig(a.cloud.Config()).CreateTable(t.Context(), in)
 	require.NoError(t, err)
 	return platformtest.Table{
 		Table:   a.cloud.Table(*in.TableName),
@@ -78,7 +76,7 @@ func (a *account) table(t *testing.T) platformtest.Table {
 
 // readStream does what Lambda's poller does, for string attributes.
 func (a *account) readStream(t *testing.T, arn *string) (records []events.DynamoDBEventRecord) {
-	client := dynamodbstreams.NewFromConfig(a.Config())
+	client := dynamodbstreams.NewFromConfig(a.cloud.Config())
 	stream, err := client.DescribeStream(t.Context(), &dynamodbstreams.DescribeStreamInput{StreamArn: arn})
 	require.NoError(t, err)
 	start, err := client.GetShardIterator(t.Context(), &dynamodbstreams.GetShardIteratorInput{
@@ -107,7 +105,7 @@ func (a *account) readStream(t *testing.T, arn *string) (records []events.Dynamo
 }
 
 func (a *account) queue(t *testing.T) platformtest.Queue {
-	client := sqs.NewFromConfig(a.Config())
+	client := sqs.NewFromConfig(a.cloud.Config())
 	create := func(attributes map[string]string) string {
 		attributes["FifoQueue"] = "true"
 		out, err := client.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: new(a.name() + ".fifo"), Attributes: attributes})
@@ -128,13 +126,13 @@ func (a *account) queue(t *testing.T) platformtest.Queue {
 
 func (a *account) blobs(t *testing.T) platform.Blobs {
 	bucket := a.name()
-	_, err := s3.NewFromConfig(a.Config()).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &bucket})
+	_, err := s3.NewFromConfig(a.cloud.Config()).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &bucket})
 	require.NoError(t, err)
 	return a.cloud.Blobs(bucket)
 }
 
 func (a *account) testSecrets(t *testing.T) {
-	client := secretsmanager.NewFromConfig(a.Config())
+	client := secretsmanager.NewFromConfig(a.cloud.Config())
 	for name, value := range map[string]string{
 		"app/deployment/SPOKESYNC_TOKEN": "admin\n",
 		"app/connectors/eu/TOKEN":        "european",
@@ -166,7 +164,7 @@ func (a *account) testMail(t *testing.T) {
 	mail := platform.Mail{From: "news@example.com", To: "ada@example.com", Subject: "Confirm", Text: "Hello", HTML: "<p>Hello</p>"}
 	require.ErrorIs(t, a.cloud.Mailer().Send(t.Context(), mail), platform.ErrSenderRefused)
 
-	_, err := sesv2.NewFromConfig(a.Config()).CreateEmailIdentity(t.Context(), &sesv2.CreateEmailIdentityInput{EmailIdentity: &mail.From})
+	_, err := sesv2.NewFromConfig(a.cloud.Config()).CreateEmailIdentity(t.Context(), &sesv2.CreateEmailIdentityInput{EmailIdentity: &mail.From})
 	require.NoError(t, err)
 	assert.NoError(t, a.cloud.Mailer().Send(t.Context(), mail))
 }

@@ -11,14 +11,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/stretchr/testify/require"
 
 	"spokesync/internal/platform/platformtest/need"
 )
 
-// Region is the one that Env and Config name.
+// Region is the one that Env names.
 const Region = "us-east-1"
 
 const dummyKey = "testing"
@@ -77,14 +75,5 @@ func (s *Server) Setenv(t testing.TB) {
 	for _, pair := range s.Env() {
 		name, value, _ := strings.Cut(pair, "=")
 		t.Setenv(name, value)
-	}
-}
-
-// Config is for the clients with which a test creates what it needs.
-func (s *Server) Config() aws.Config {
-	return aws.Config{
-		Region:       Region,
-		BaseEndpoint: &s.Endpoint,
-		Credentials:  credentials.NewStaticCredentialsProvider(dummyKey, dummyKey, ""),
 	}
 }
