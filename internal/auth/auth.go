@@ -3,7 +3,7 @@
 // each.
 //
 // Start at [Service.Key] and [Service.Operator], which check the two. principal.go has the roles,
-// and scope.go keeps one org from seeing another's connectors.
+// and scope.go keeps a caller to their own org, connector and brands.
 package auth
 
 import (
@@ -45,6 +45,7 @@ func (s *Service) Key(ctx context.Context, bearer string) (*store.APIKey, error)
 	if err != nil {
 		return nil, fmt.Errorf("look up an Event API key: %w", err)
 	}
+	s.noteUse(ctx, &key.LastUsedAt, func() store.Change { return store.NoteAPIKeyUse(key) })
 	return key, nil
 }
 
@@ -75,6 +76,7 @@ func (s *Service) operatorByHash(ctx context.Context, hash string, mayBeStored b
 	if mayBeStored {
 		token, err := s.Store.TokenByHash(ctx, hash)
 		if err == nil {
+			s.noteUse(ctx, &token.LastUsedAt, func() store.Change { return store.NoteTokenUse(token) })
 			return principalOf(token), nil
 		}
 		if !errors.Is(err, store.ErrNotFound) {

@@ -32,7 +32,7 @@ func TestAKeyWorksUntilItIsRevoked(t *testing.T) {
 	require.NoError(t, err)
 	key, err := d.Auth.Key(ctx, secret)
 	require.NoError(t, err)
-	assert.Equal(t, made, key)
+	assert.Equal(t, []string{made.ID, "default", "garden"}, []string{key.ID, key.Connector, key.BrandID})
 
 	for _, partition := range []string{"keys#default", "audit"} {
 		page, err := d.Table.Query(ctx, platform.Span{Partition: partition})

@@ -3,7 +3,10 @@ package auth
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"spokesync/internal/config"
+	"spokesync/internal/connector"
 	"spokesync/internal/problem"
 )
 
@@ -35,11 +38,19 @@ type Principal struct {
 	Actor string `json:"actor"`
 	Role  Role   `json:"role" enum:"viewer,operator,platform_admin"`
 	Org   string `json:"org_id,omitempty" doc:"Left out for a platform administrator"`
+	// Connector and Brands are set together, or not at all.
+	Connector string            `json:"connector_id,omitempty" doc:"The only connector that the caller sees"`
+	Brands    config.BrandLimit `json:"brands,omitempty" doc:"The only brands of it that the caller sees"`
 }
 
 // Sees reports whether p may know of an org and what it owns.
 func (p Principal) Sees(org string) bool {
 	return p.Role == PlatformAdmin || org != "" && p.Org == org
+}
+
+// SeesConnector reports whether p may know of a connector.
+func (p Principal) SeesConnector(c *connector.Connector) bool {
+	return p.Sees(c.Org) && (p.Connector == "" || p.Connector == c.ID)
 }
 
 // May reports whether p can act in a role within an org.
@@ -51,4 +62,23 @@ func (p Principal) Require(role Role) error {
 		return nil
 	}
 	return problem.New(problem.Forbidden, "forbidden", fmt.Sprintf("This needs the role %s, and yours is %s.", role, p.Role))
+}
+
+// Reach says whether a route can be kept within some brands.
+type Reach int
+
+const (
+	// Whole routes show or change what brands share. It is the zero Reach, so that a new route is
+	// closed to a limited caller until someone has made it safe.
+	Whole Reach = iota
+	// ByBrand routes keep to the limit of the connector that they are handed.
+	ByBrand
+)
+
+// Admit decides whether p may use a route, of the API or of the dashboard.
+func (p Principal) Admit(role Role, reach Reach) error {
+	if err := p.Require(role); err != nil || reach == ByBrand || !p.Brands.IsSet() {
+		return err
+	}
+	return problem.New(problem.Forbidden, "forbidden", "This concerns every brand, and your access is limited to "+strings.Join(p.Brands, ", ")+".")
 }

@@ -18,5 +18,6 @@ func (in *invocation) backfillCommand() *cobra.Command {
 		},
 	}
 	brandRunFlags(cmd, &target)
+	_ = cmd.MarkFlagRequired("brand") // fails only for an unknown flag
 	return cmd
 }

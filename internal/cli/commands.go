@@ -24,6 +24,8 @@ func commands(in *invocation) []*cobra.Command {
 		in.deadLettersCommand(),
 
 		// People.
+		in.audienceCommand(),
+		in.exportCommand(),
 		in.contactsCommand(),
 		in.linksCommand(),
 		in.importCommand(),

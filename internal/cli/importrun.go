@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"spokesync/internal/contact/importer"
+	"spokesync/internal/problem"
 	"spokesync/internal/report/overview"
 )
 
 func brandRunFlags(cmd *cobra.Command, target *importer.BrandRun) {
 	cmd.Flags().StringVar(&target.Brand, "brand", "", "the brand's id")
 	cmd.Flags().BoolVar(&target.DryRun, "dry-run", false, "store nothing, and print what would change, the HubSpot calls and the time")
-	_ = cmd.MarkFlagRequired("brand") // fails only for an unknown flag
 }
 
 // walkContacts calls a route that handles one page of contacts, again and again until the last
@@ -69,7 +69,9 @@ func (in *invocation) showImportResult(ctx context.Context, m importResult, err 
 		return err
 	}
 	cfg, err := in.published(ctx, 0)
-	if err != nil {
+	if p, refused := errors.AsType[*problem.Problem](err); refused && p.Code == "forbidden" {
+		return show(in, m, in.printImportResult) // a token for some brands cannot read the budget, and gets no estimate of the time
+	} else if err != nil {
 		return err
 	}
 	budget := cfg.Settings.Tuning().Budget
@@ -87,7 +89,10 @@ func (in *invocation) printImportResult(m importResult) {
 	if m.Foreign > 0 {
 		in.say("Not of this brand: %s.", number(m.Foreign))
 	}
-	if m.Queued > 0 {
+	if m.Unconfirmed > 0 {
+		in.say("Stored as unconfirmed, and not mailed: %s.", number(m.Unconfirmed))
+	}
+	if m.Queued > 0 && m.Seconds > 0 {
 		in.say("That takes about %s HubSpot calls and %s, in the background. Follow it with: spokesync status", number(m.Calls), time.Duration(m.Seconds)*time.Second)
 	}
 	if m.RefusedFile != "" {

@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +15,8 @@ import (
 )
 
 func (in *invocation) contactsCommand() *cobra.Command {
-	return group("contacts", "Look up, export and erase a person", in.lookupCommand(), in.exportContactCommand(), in.eraseCommand())
+	return group("contacts", "Look up, export, unsubscribe and erase a person",
+		in.lookupCommand(), in.exportContactCommand(), in.unsubscribeCommand(), in.eraseCommand())
 }
 
 func (in *invocation) lookupCommand() *cobra.Command {
@@ -50,56 +51,71 @@ func (in *invocation) printPerson(p lookup.Person) {
 		empty:  "Nothing keeps mail from this person.",
 	}.print(in, p.Reasons)
 	in.say("")
-	table[lookup.HistoryEntry]{
-		header: []string{"RECEIVED", "BRAND", "SOURCE", "STATE", "EVENT", "AGREED TO"},
-		row: func(h lookup.HistoryEntry) []string {
-			return []string{formatTime(h.ReceivedAt), h.Brand, string(h.Source), string(h.State), h.EventID, h.Evidence.Text}
+	agreedTo := map[string]string{}
+	for _, entry := range p.History {
+		agreedTo[entry.EventID] = entry.Evidence.Text
+	}
+	table[lookup.Moment]{
+		header: []string{"WHEN", "BRAND", "WHAT HAPPENED", "EVENT", "AGREED TO"},
+		row: func(m lookup.Moment) []string {
+			return []string{formatTime(m.At), m.Brand, m.Text, cmp.Or(m.EventID, m.Row), agreedTo[m.EventID]}
 		},
 		empty: "No request has been made for this person.",
-	}.print(in, p.History)
+	}.print(in, p.Timeline)
 }
 
 func (in *invocation) exportContactCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "export KEY",
+	var email string
+	cmd := &cobra.Command{
+		Use:     "export [KEY]",
 		Short:   "Print all that is kept about a person, as JSON",
-		Example: examples("contacts export usr_abc123 > person.json"),
-		Args:    cobra.MatchAll(takes(1, 1), keyNotAddress),
+		Example: examples("contacts export usr_abc123 > person.json", "contacts export --email sam@example.com"),
+		Args:    cobra.MatchAll(takes(0, 1), keyNotAddress),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			export, err := call[json.RawMessage](cmd.Context(), in, get(in.connectorPath("contacts", args[0], "export")))
+			if (email == "") == (len(args) == 0) {
+				return usageError(cmd, errors.New("give either a contact's key or --email"))
+			}
+			r := send(http.MethodPost, in.connectorPath("contacts", "export"), admin.LookupRequest{Email: email})
+			if len(args) > 0 {
+				r = get(in.connectorPath("contacts", args[0], "export"))
+			}
+			export, err := call[json.RawMessage](cmd.Context(), in, r)
 			if err != nil {
 				return err
 			}
 			return printJSON(in.Stdout, export)
 		},
 	}
+	cmd.Flags().StringVar(&email, "email", "", "an address in place of the key. It may be one that only events hold")
+	return cmd
 }
 
-func (in *invocation) eraseCommand() *cobra.Command {
-	var inHubSpot bool
+func (in *invocation) unsubscribeCommand() *cobra.Command {
+	var wanted privacy.UnsubscribeRequest
 	cmd := &cobra.Command{
-		Use:     "erase KEY",
-		Short:   "Erase a person for good",
-		Example: examples("contacts erase usr_abc123", "contacts erase usr_abc123 --hubspot"),
+		Use:     "unsubscribe KEY",
+		Short:   "Unsubscribe a person who has asked for that",
+		Example: examples("contacts unsubscribe usr_abc123", "contacts unsubscribe usr_abc123 --brand garden --product newsletter"),
 		Args:    cobra.MatchAll(takes(1, 1), keyNotAddress),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r := request{method: http.MethodDelete, path: in.connectorPath("contacts", args[0])}
-			return run(cmd.Context(), in, r.with("hubspot", strconv.FormatBool(inHubSpot)), func(e privacy.Erased) {
-				in.say("Erased %s.", e.Key)
-				if e.HubSpot {
-					in.say("Event %s deletes the contact in HubSpot.", e.EventID)
+			return run(cmd.Context(), in, send(http.MethodPost, in.connectorPath("contacts", args[0], "unsubscribe"), wanted), func(u privacy.Unsubscribed) {
+				if len(u.Brands) == 0 {
+					in.say("They had left already, so nothing has changed.")
+				} else {
+					in.say("Stored their opt-out for %s. HubSpot gets it next.", strings.Join(u.Brands, ", "))
 				}
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&inHubSpot, "hubspot", false, "also delete the contact in HubSpot, which then refuses the address")
+	cmd.Flags().StringVar(&wanted.Brand, "brand", "", "only this brand (default: all of theirs)")
+	cmd.Flags().StringVar(&wanted.Product, "product", "", "only this product")
 	return cmd
 }
 
 // keyNotAddress refuses an address in place of a contact's key. The argument goes into a URL, and
 // URLs get logged.
 func keyNotAddress(cmd *cobra.Command, args []string) error {
-	if strings.Contains(args[0], "@") {
+	if len(args) > 0 && strings.Contains(args[0], "@") {
 		return usageError(cmd, errors.New("this takes a contact's key, which spokesync contacts lookup shows"))
 	}
 	return nil

@@ -107,7 +107,7 @@ func (in *invocation) confirmAsOperator(ctx context.Context, smoke setup.Smoke) 
 	in.remark("%s has double opt-in. Your word stands in for the click, so look yourself whether the confirmation mail arrives.", smoke.Product)
 	_, err := in.sendPage(ctx, send(http.MethodPost, in.connectorPath("imports", "rows"), importer.FilePage{
 		BrandRun: importer.BrandRun{Brand: smoke.Brand}, Product: smoke.Product, Evidence: smokeEvidence,
-		Entries: []sheet.Subscriber{{Email: smoke.Email, Status: consent.Subscribed}},
+		Entries: []sheet.Subscriber{{Email: smoke.Email, Status: subscription.Subscribed}},
 	}))
 	return err
 }

@@ -50,8 +50,10 @@ func (in *invocation) printSummary(o overview.Overview) {
 	in.say("Connector  %s, %s, config version %d", o.Connector, o.Status, o.Version)
 	in.say("Last %-4s  %s accepted, %s synced, %s skipped, %s failed", o.Range, o.Backlog.AtLeast(int(o.Totals.Accepted)), number(o.Totals.Synced), number(o.Totals.Skipped), number(o.Totals.Failed))
 	in.say("Backlog    %s", backlog)
-	in.say("HubSpot    %d of %d calls in this window, %s today", o.Budget.WindowUsed, o.Budget.WindowLimit, day)
-	if o.Totals.Subscriptions > 0 {
+	if o.Budget.WindowLimit > 0 { // a token for some brands is not shown the budget
+		in.say("HubSpot    %d of %d calls in this window, %s today", o.Budget.WindowUsed, o.Budget.WindowLimit, day)
+	}
+	if o.Totals.Subscriptions > 0 && o.Totals.Calls > 0 {
 		in.say("           %.2f calls for each subscription", o.Totals.CallsPerSubscription())
 	}
 	in.printAccount(o.Account)

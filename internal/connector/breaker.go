@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"spokesync/internal/config"
+	"spokesync/internal/consent/subscription"
 	"spokesync/internal/retry"
 	"spokesync/internal/store"
 )
@@ -93,7 +94,9 @@ func count(before map[string]Breaker, flows []string, results []FlowResult, now 
 			continue
 		}
 		counted[result] = true
-		breaker = Breaker{Fatal: breaker.Fatal + 1, Code: result.Fault.Code, Detail: fmt.Sprintf("%.300s", result.Fault.Detail)}
+		// HubSpot's error may quote an address, and no erasure would find it here.
+		detail := subscription.HideAddresses(result.Fault.Detail)
+		breaker = Breaker{Fatal: breaker.Fatal + 1, Code: result.Fault.Code, Detail: fmt.Sprintf("%.300s", detail)}
 		if breaker.Fatal >= BreakerThreshold {
 			breaker.OpenedAt = now
 			opened = append(opened, result.Flow)

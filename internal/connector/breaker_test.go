@@ -103,10 +103,10 @@ func TestResetAndResume(t *testing.T) {
 	}
 	count(t, d, "FFF", flowA, flowB)
 
-	_, err := d.Connectors.ResetBreaker(t.Context(), "test", first, flowA)
+	_, err := d.Connectors.ResetBreaker(t.Context(), "test", &connector.Connector{ID: first}, flowA)
 	require.ErrorIs(t, err, failure)
 	failure = nil
-	c, err := d.Connectors.ResetBreaker(t.Context(), "test", first, flowA)
+	c, err := d.Connectors.ResetBreaker(t.Context(), "test", &connector.Connector{ID: first}, flowA)
 	require.NoError(t, err)
 	assert.Equal(t, connector.Active, c.Status)
 	assert.True(t, c.Breakers[flowB].Open())

@@ -2,8 +2,10 @@ package connector
 
 import (
 	"context"
+	"maps"
 	"time"
 
+	"spokesync/internal/config"
 	"spokesync/internal/platform"
 	"spokesync/internal/store"
 )
@@ -30,6 +32,9 @@ type Connector struct {
 	Version int `json:"version"`
 	// PortalID is the HubSpot account's id, learned at publish.
 	PortalID int64 `json:"portal_id,omitempty"`
+	// Indexed is set if the connector's contacts have always been counted, and the addresses in its
+	// events always been listed. Format 1 did neither.
+	Indexed bool `json:"indexed,omitempty"`
 	// Recorded is set once any published config has had record mode on.
 	Recorded bool `json:"recorded,omitempty"`
 	// Breakers holds, by flow, those that have counted anything.
@@ -38,6 +43,18 @@ type Connector struct {
 	// reset. Events that waited behind the breaker run under that version or a newer one, so
 	// that they get the fix.
 	Reopened map[string]int `json:"reopened,omitempty"`
+
+	// Limit is set on the connector as a caller with some brands sees it. See Within.
+	Limit config.BrandLimit `json:"-"`
+}
+
+// Within returns the connector as a caller under a limit sees it. A service that is handed this
+// shows and changes only those brands. It lacks the others' breakers, so it must never be saved.
+func (c *Connector) Within(limit config.BrandLimit) *Connector {
+	own := *c
+	own.Limit, own.Breakers = limit, maps.Clone(c.Breakers)
+	maps.DeleteFunc(own.Breakers, func(flow string, _ Breaker) bool { return !limit.AllowsFlow(flow) })
+	return &own
 }
 
 // Audit records something that was done to the connector. Commit it with the change that it describes.

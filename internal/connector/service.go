@@ -69,7 +69,7 @@ func (s *Service) Create(ctx context.Context, actor string, org *Org, id, name s
 func newID(prefix string) string { return ids.Ordered(prefix, time.Now()) }
 
 func newConnector(org, id, name string) *Connector {
-	return &Connector{ID: id, Org: org, Name: cmp.Or(name, id), Status: Active, CreatedAt: time.Now().UTC()}
+	return &Connector{ID: id, Org: org, Name: cmp.Or(name, id), Status: Active, CreatedAt: time.Now().UTC(), Indexed: true}
 }
 
 func (s *Service) create(ctx context.Context, noun, id string, changes ...store.Change) error {

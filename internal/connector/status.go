@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"spokesync/internal/config"
 	"spokesync/internal/event"
@@ -20,13 +21,17 @@ func (s *Service) SetStatus(ctx context.Context, actor, connectorID string, stat
 		if c, err = Get(ctx, s.Store, connectorID); err != nil {
 			return err
 		}
+		var mark store.Change
+		if paused := status == Paused; paused != (c.Status == Paused) {
+			mark = store.PutPauseMark(&store.PauseMark{Connector: c.ID, At: event.Stamp(time.Now()), Paused: paused})
+		}
 		c.Status = status
 		if status == Active {
 			for flow := range c.Breakers {
 				closeBreaker(c, flow)
 			}
 		}
-		return s.Store.Commit(ctx, connectors.Put(c), c.Audit(actor, "connector.status", "", string(status)))
+		return s.Store.Commit(ctx, connectors.Put(c), mark, c.Audit(actor, "connector.status", "", string(status)))
 	})
 	if err != nil || status == Paused {
 		return c, err
@@ -36,13 +41,13 @@ func (s *Service) SetStatus(ctx context.Context, actor, connectorID string, stat
 
 // ResetBreaker closes one flow's breaker. A connector in error then has a flow
 // that runs, and so is active again.
-func (s *Service) ResetBreaker(ctx context.Context, actor, connectorID, flow string) (c *Connector, err error) {
+func (s *Service) ResetBreaker(ctx context.Context, actor string, conn *Connector, flow string) (c *Connector, err error) {
 	err = store.Retry(ctx, func() error {
 		var cfg *config.Config
-		if c, cfg, err = active(ctx, s.Store, connectorID); err != nil {
+		if c, cfg, err = active(ctx, s.Store, conn.ID); err != nil {
 			return err
 		}
-		if flows := cfg.FlowNames(); !slices.Contains(flows, flow) {
+		if flows := cfg.Within(conn.Limit).FlowNames(); !slices.Contains(flows, flow) {
 			return unknownFlow(flow, flows)
 		}
 		closeBreaker(c, flow)
@@ -52,7 +57,7 @@ func (s *Service) ResetBreaker(ctx context.Context, actor, connectorID, flow str
 	if err != nil {
 		return nil, err
 	}
-	return c, s.resume(ctx, connectorID, []string{flow})
+	return c.Within(conn.Limit), s.resume(ctx, conn.ID, []string{flow})
 }
 
 func unknownFlow(flow string, flows []string) error {

@@ -90,6 +90,20 @@ func (b Book) Profiles(ctx context.Context, keys []string) ([]store.Read[subscri
 	return profiles, nil
 }
 
+// ReadableProfiles is Profiles without those who have been erased or cannot be read.
+func (b Book) ReadableProfiles(ctx context.Context, keys []string) ([]*subscription.Profile, error) {
+	found, err := b.Profiles(ctx, keys)
+	var profiles []*subscription.Profile
+	for _, read := range found {
+		if read.Err == nil {
+			profiles = append(profiles, read.Value)
+		} else if !errors.Is(read.Err, store.ErrNotFound) && !errors.Is(read.Err, store.ErrUnreadable) {
+			return nil, read.Err
+		}
+	}
+	return profiles, err
+}
+
 // resolve makes a profile of a stored contact. It reads the catalog of each config
 // version that the contact's brands are pinned to, and migrates a contact of format 1.
 func (b Book) resolve(ctx context.Context, stored *storedContact) (*subscription.Profile, error) {

@@ -25,11 +25,16 @@ func (e *Edit) Commit(ctx context.Context) error {
 			return err
 		}
 	}
+	e.DatePeers(e.before.Contact, now())
+	count, err := e.count(ctx)
+	if err != nil {
+		return fmt.Errorf("count contact %s: %w", e.Key, err)
+	}
 	save, err := e.save()
 	if err != nil {
 		return err
 	}
-	if err := e.commit(ctx, save, e.consequences()); err != nil {
+	if err := e.commit(ctx, store.Join(save, count), e.consequences()); err != nil {
 		return fmt.Errorf("save contact %s: %w", e.Key, err)
 	}
 	return nil

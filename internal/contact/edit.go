@@ -21,6 +21,10 @@ type Edit struct {
 	before *subscription.Profile
 	// bulk is set for imports and replays. They tell flows of no change, and their events give way to live ones.
 	bulk bool
+	// adopting is set while the person's decisions are being imported from HubSpot.
+	adopting bool
+	// submitted is the submission that the edit adds, if any.
+	submitted *subscription.Submission
 	// handled holds the brands that need no further event, because one is queued or a pass is working on them.
 	handled map[string]bool
 	// asked holds the brands that get an event whether or not the edit changes them.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/event"
@@ -53,8 +54,12 @@ func (b Book) Erase(ctx context.Context, eventID, key string, inHubSpot bool, au
 			Connector: b.Connector.ID, ContactKey: key, At: now(), InHubSpot: inHubSpot,
 			Address: b.hash(subscription.Canonical(k.Email)), Record: k.Mirror.Record, Abandoned: k.Mirror.Abandoned,
 		}
+		count, err := b.countOut(ctx, k.Profile)
+		if err != nil {
+			return err
+		}
 		// The present address is listed as a former one, so that the rest of the erasure finds them all in one place.
-		removal := store.Join(contacts.Remove(&storedContact{Contact: k.Contact}), b.listAsFormer(k.Contact, erasure.At))
+		removal := store.Join(contacts.Remove(&storedContact{Contact: k.Contact}), b.listAsFormer(k.Contact, erasure.At, ""), count)
 		return b.Store.Commit(ctx, removal, store.PutErasure(erasure), store.PutEvent(finish), audit())
 	})
 	return erasure, err
@@ -83,9 +88,9 @@ func progressFor(k *Known) FarewellProgress {
 	return progress
 }
 
-// ForgetAddress removes one of an erased person's addresses. If it still leads to
-// them, it first calls findEvents, and then leaves only the erasure's time and key behind.
-func (b Book) ForgetAddress(ctx context.Context, erasure *store.Erasure, former *FormerAddress, findEvents func() error) error {
+// ForgetAddress removes one of an erased person's addresses. It first calls forgetEvents with the time
+// until which that was theirs. If it still leads to them, it leaves only the erasure's time and key behind.
+func (b Book) ForgetAddress(ctx context.Context, erasure *store.Erasure, former *FormerAddress, forgetEvents func(until time.Time) error) error {
 	return store.Retry(ctx, func() error {
 		address, err := b.Address(ctx, former.Email)
 		if err != nil {
@@ -99,15 +104,12 @@ func (b Book) ForgetAddress(ctx context.Context, erasure *store.Erasure, former 
 				address.ErasedMoverLeftAt = former.Until
 				noteMove = markers.Put(&address.marker)
 			}
-			if err := b.forgetHeld(ctx, former.Email, former.Until); err != nil {
+			if err := errors.Join(forgetEvents(former.Until), b.forgetHeld(ctx, former.Email, former.Until)); err != nil {
 				return err
 			}
 			return b.Store.Commit(ctx, noteMove, formerAddresses.Remove(former))
 		}
-		if err := findEvents(); err != nil {
-			return err
-		}
-		if err := b.forgetHeld(ctx, former.Email, erasure.At); err != nil {
+		if err := errors.Join(forgetEvents(erasure.At), b.forgetHeld(ctx, former.Email, erasure.At)); err != nil {
 			return err
 		}
 		address.markErased(erasure.At)

@@ -127,3 +127,19 @@ func (e *Edit) claim(ctx context.Context, owners *addressOwners) error {
 	e.Also(owners.address.leadTo(e.Key))
 	return nil
 }
+
+// KeyOf returns the key of the contact that an address leads to. If there is none it makes one, which
+// has consented to nothing, and which a later subscription will find.
+func (b Book) KeyOf(ctx context.Context, email string) (key string, err error) {
+	err = store.Retry(ctx, func() error {
+		edit, _, err := b.EditAddress(ctx, email)
+		if err != nil {
+			return err
+		}
+		if key = edit.Key; !edit.IsNew() {
+			return nil
+		}
+		return edit.Commit(ctx)
+	})
+	return key, err
+}

@@ -3,7 +3,9 @@ package contact
 import (
 	"context"
 	"encoding/json"
+	"net/netip"
 	"slices"
+	"time"
 
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/catalog"
@@ -24,7 +26,7 @@ func (b Book) Import(ctx context.Context, brand *catalog.Brand, row subscription
 			return nil, nil, err
 		}
 	}
-	signup := Signup{Request: row, Brand: brand, Source: consent.Import}
+	signup := Signup{Request: row, Brand: brand, Source: consent.Import, IP: row.Evidence.IP}
 	s := signup.submission("", now())
 	s.Undated = row.Evidence.At.IsZero()
 	// The event's id is made from the contact's key, which editFor has yet to choose. Until then it has
@@ -44,6 +46,8 @@ func (b Book) Import(ctx context.Context, brand *catalog.Brand, row subscription
 }
 
 func (b Book) importID(brand *catalog.Brand, person string, row subscription.Request) string {
+	// A row is the same whether or not these were read, as format 1 did not.
+	row.Evidence.IP, row.Evidence.ConfirmIP, row.Evidence.ConfirmedAt = netip.Addr{}, netip.Addr{}, time.Time{}
 	content, _ := json.Marshal(row) // a row that has passed its check encodes
 	return b.EventID("import", brand.ID, person, string(content))
 }
@@ -61,6 +65,6 @@ func (b Book) imported(ctx context.Context, c *subscription.Contact, brand *cata
 			}
 		}
 	}
-	err = b.eachSubmission(ctx, c, func(s *subscription.Submission) { seen = seen || slices.Contains(eventIDs, s.EventID) })
+	err = b.EachSubmission(ctx, c, func(s *subscription.Submission) { seen = seen || slices.Contains(eventIDs, s.EventID) })
 	return seen, err
 }

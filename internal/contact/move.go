@@ -2,10 +2,10 @@ package contact
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
+	"spokesync/internal/consent"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/event"
 	"spokesync/internal/intake"
@@ -26,7 +26,9 @@ var (
 
 // Move gives the contact an address that is not another's present one, and has all
 // of its brands follow. The old address still leads to it, until somebody signs up with that.
-func (e *Edit) Move(ctx context.Context, email string) error { return e.move(ctx, email, "") }
+func (e *Edit) Move(ctx context.Context, email string, by consent.Authority) error {
+	return e.move(ctx, email, "", by)
+}
 
 // MoveOver is Move to an address that we still have as another contact's, though HubSpot has given it
 // to this contact's record. Either the two are peers, or the other's record has changed its address too.
@@ -34,10 +36,10 @@ func (e *Edit) MoveOver(ctx context.Context, other *subscription.Profile, email 
 	if slices.Contains(e.Peers, other.Key) {
 		e.Add(other.Facts...) // they were decided under the address that is now this contact's own
 	}
-	return e.move(ctx, email, other.Key)
+	return e.move(ctx, email, other.Key, consent.HubSpot)
 }
 
-func (e *Edit) move(ctx context.Context, email, displaced string) error {
+func (e *Edit) move(ctx context.Context, email, displaced string, by consent.Authority) error {
 	e.ConvergeAll(subscription.CauseAddress)
 	if subscription.SameAddress(email, e.Email) {
 		return nil
@@ -49,7 +51,8 @@ func (e *Edit) move(ctx context.Context, email, displaced string) error {
 	if owner := owners.present(); owner != nil && owner.Key != displaced {
 		return ErrAddressTaken
 	}
-	companions, err := e.peersAtOwnAddress(ctx)
+	// Companions move along: one that stayed would go on writing its opt-ins to the old address, for its next owner (law 6).
+	companions, err := e.book.Companions(ctx, e.Contact)
 	if err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func (e *Edit) move(ctx context.Context, email, displaced string) error {
 		}
 	}
 	for _, mover := range append(companions, e.Profile) {
-		e.Also(e.book.listAsFormer(mover.Contact, now()))
+		e.Also(e.book.listAsFormer(mover.Contact, now(), by))
 		mover.MoveTo(email, now())
 	}
 	if err := e.claim(ctx, owners); err != nil {
@@ -76,28 +79,6 @@ func (e *Edit) move(ctx context.Context, email, displaced string) error {
 		}
 	}
 	return nil
-}
-
-// peersAtOwnAddress reads the peers that have this contact's very address, as after a MoveOver. They move
-// when it does: one that stayed would go on writing its opt-ins to the old address, for its next owner (law 6).
-func (e *Edit) peersAtOwnAddress(ctx context.Context) ([]*subscription.Profile, error) {
-	if len(e.Peers) == 0 {
-		return nil, nil
-	}
-	found, err := e.book.Profiles(ctx, e.Peers)
-	if err != nil {
-		return nil, err
-	}
-	var peers []*subscription.Profile
-	for _, read := range found {
-		switch {
-		case read.Err == nil && read.Value.Email == e.Email:
-			peers = append(peers, read.Value.Clone())
-		case read.Err != nil && !errors.Is(read.Err, store.ErrNotFound) && !errors.Is(read.Err, store.ErrUnreadable):
-			return nil, read.Err
-		}
-	}
-	return peers, nil
 }
 
 // ChangeAddress commits a change that a site's server asks for. Its key may be for onlyBrand.
@@ -117,7 +98,7 @@ func (b Book) ChangeAddress(ctx context.Context, change subscription.AddressChan
 			return err
 		}
 		edit := b.Edit(owners.last)
-		if err := edit.Move(ctx, subscription.Canonical(change.NewEmail)); err != nil {
+		if err := edit.Move(ctx, subscription.Canonical(change.NewEmail), consent.Server); err != nil {
 			return err
 		}
 		brand, rank := edit.BrandIDs()[0], event.Live

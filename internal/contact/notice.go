@@ -51,11 +51,14 @@ func (b Book) AddressHash(email string) string {
 	return b.Store.Hash("notice", b.Connector.ID, strings.ToLower(email))
 }
 
+// PersonEntity is what the rows of a person event call their record.
+const PersonEntity = "person"
+
 // PersonEvent makes the event that carries a notice.
 func (b Book) PersonEvent(id string, n Notice, rank event.Rank) *event.Event {
 	e := &event.Event{
 		ID: id, Connector: b.Connector.ID, Direction: event.Inbound, Lane: event.Lane{Rank: rank, Kind: event.KindPerson},
-		Entity: "person", ExternalID: cmp.Or(n.ContactKey, n.Record), ConfigVersion: b.Connector.Version,
+		Entity: PersonEntity, ExternalID: cmp.Or(n.ContactKey, n.Record), ConfigVersion: b.Connector.Version,
 	}
 	e.Payload, _ = json.Marshal(n) // it always encodes
 	e.Accept(time.Now())

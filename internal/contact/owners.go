@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"spokesync/internal/consent/subscription"
+	"spokesync/internal/platform/slicex"
+	"spokesync/internal/platform/timex"
 	"spokesync/internal/store"
 )
 
@@ -94,4 +96,60 @@ func (b Book) leftAt(ctx context.Context, mover *subscription.Profile, email str
 		}
 	}
 	return left, err
+}
+
+// Holders reads everyone who has or had an address, oldest first, and has not been erased.
+func (b Book) Holders(ctx context.Context, email string) ([]*subscription.Profile, error) {
+	address, err := b.Address(ctx, email)
+	if err != nil {
+		return nil, err
+	}
+	return b.ReadableProfiles(ctx, address.Keys())
+}
+
+// KeysAt lists the contact that an address leads to, also a former one, and then any others that have the address now.
+func (b Book) KeysAt(ctx context.Context, email string) ([]string, error) {
+	address, err := b.Address(ctx, email)
+	if err != nil || address.ContactKey == "" {
+		return nil, err
+	}
+	keys := []string{address.ContactKey}
+	others, err := b.ReadableProfiles(ctx, slicex.Filter(address.Keys(), func(key string) bool { return key != address.ContactKey }))
+	for _, other := range others {
+		if subscription.SameAddress(other.Email, email) {
+			keys = append(keys, other.Key)
+		}
+	}
+	return keys, err
+}
+
+// LastOwner reads the person whom an address leads to, even if they have moved away since. It is nil if there is none.
+func (b Book) LastOwner(ctx context.Context, email string) (*subscription.Profile, error) {
+	owners, err := b.ownersOf(ctx, email)
+	if err != nil {
+		return nil, err
+	}
+	return owners.last, nil
+}
+
+// VacatedAt is when an address was last given up before a time, by a contact other than the given one
+// and not erased since. It is zero if it never was.
+func (b Book) VacatedAt(ctx context.Context, email, exceptKey string, before time.Time) (vacated time.Time, _ error) {
+	holders, err := b.Holders(ctx, email)
+	if err != nil {
+		return vacated, err
+	}
+	for _, holder := range holders {
+		if holder.Key == exceptKey || subscription.SameAddress(holder.Email, email) {
+			continue
+		}
+		left, err := b.leftAt(ctx, holder, email)
+		if err != nil {
+			return vacated, err
+		}
+		if left.Before(before) {
+			vacated = timex.Later(vacated, left)
+		}
+	}
+	return vacated, nil
 }

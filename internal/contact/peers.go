@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"spokesync/internal/consent/subscription"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/store"
 )
 
@@ -33,4 +34,10 @@ func (b Book) SendFacts(ctx context.Context, peer string, of *subscription.Profi
 		return nil, false, nil
 	}
 	return told, news, err
+}
+
+// Companions reads the peers that have a contact's very address, as after a MoveOver.
+func (b Book) Companions(ctx context.Context, c *subscription.Contact) ([]*subscription.Profile, error) {
+	peers, err := b.ReadableProfiles(ctx, c.Peers)
+	return slicex.Filter(peers, func(peer *subscription.Profile) bool { return peer.Email == c.Email }), err
 }

@@ -71,7 +71,7 @@ func (b Book) editAgain(ctx context.Context, s *subscription.Submission, sameCon
 // dropOutdated takes out of s the details that a later submission has changed.
 // Unlike choices they carry no date, so the last one applied would win.
 func (e *Edit) dropOutdated(ctx context.Context, s, first *subscription.Submission, sameConnector bool) error {
-	return e.book.eachSubmission(ctx, e.Contact, func(other *subscription.Submission) {
+	return e.book.EachSubmission(ctx, e.Contact, func(other *subscription.Submission) {
 		isLater := other.TimeOf(consent.Unsubscribed).After(s.DecidedAt) || sameConnector && other.Version > first.Version
 		if !isLater || other.Source == consent.Visitor {
 			return
@@ -98,7 +98,7 @@ func (e *Edit) submitAgain(ctx context.Context, s *subscription.Submission, agai
 		return nil
 	}
 	accepted, err := e.submit(ctx, s, "")
-	if err == nil && again.Deliver && accepted.Lane.Kind == event.KindSubscription && len(e.Awaiting(s)) > 0 {
+	if err == nil && again.Deliver && accepted.Lane.Kind == event.KindSubscription && !s.Unconfirmed && len(e.Awaiting(s)) > 0 {
 		e.MailConfirmation(s)
 	}
 	return err

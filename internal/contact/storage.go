@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"spokesync/internal/consent"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/platform"
 	"spokesync/internal/store"
@@ -31,6 +32,8 @@ type FormerAddress struct {
 	Email string `json:"email"`
 	// Until is when the contact gave it up.
 	Until time.Time `json:"until,omitzero"`
+	// MovedBy is who changed it: a site's server, or HubSpot. Format 1 did not store it.
+	MovedBy consent.Authority `json:"moved_by,omitempty"`
 }
 
 const submissionPrefix, formerPrefix = "submission#", "former#"
@@ -116,8 +119,8 @@ func (b Book) History(ctx context.Context, key, cursor string, limit int) ([]*su
 	return history, next, nil
 }
 
-// eachSubmission calls do with all of a contact's submissions, newest first.
-func (b Book) eachSubmission(ctx context.Context, c *subscription.Contact, do func(*subscription.Submission)) error {
+// EachSubmission calls do with all of a contact's submissions, newest first.
+func (b Book) EachSubmission(ctx context.Context, c *subscription.Contact, do func(*subscription.Submission)) error {
 	if c.Version == 0 {
 		return nil
 	}
@@ -147,6 +150,6 @@ func (b Book) FormerAddresses(ctx context.Context, key string) ([]*FormerAddress
 }
 
 // listAsFormer lists a contact's present address among its former ones.
-func (b Book) listAsFormer(c *subscription.Contact, now time.Time) store.Change {
-	return formerAddresses.Put(&FormerAddress{Connector: c.Connector, ContactKey: c.Key, Hash: b.hash(c.Email), Email: c.Email, Until: now})
+func (b Book) listAsFormer(c *subscription.Contact, now time.Time, movedBy consent.Authority) store.Change {
+	return formerAddresses.Put(&FormerAddress{Connector: c.Connector, ContactKey: c.Key, Hash: b.hash(c.Email), Email: c.Email, Until: now, MovedBy: movedBy})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"spokesync/internal/consent"
+	"spokesync/internal/consent/catalog"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/event"
 	"spokesync/internal/platform/ids"
@@ -13,6 +14,18 @@ import (
 func (e *Edit) SubmitOwn(ctx context.Context, brand string, request subscription.Request) error {
 	request.Email = e.Email
 	_, err := e.submit(ctx, ownSubmission(brand, request), "")
+	return err
+}
+
+// OptOutByOperator submits the opt-outs that the person has asked an operator for. They have a server's
+// authority, since an operator vouches for them as a site's server does.
+func (e *Edit) OptOutByOperator(ctx context.Context, brand string, products []*catalog.Product) error {
+	s := ownSubmission(brand, subscription.Request{Email: e.Email, Choices: map[string]consent.Choice{}})
+	s.Source, s.Evidence.Origin = consent.Server, subscription.OriginOperator
+	for _, product := range products {
+		s.Choices[product.Name] = consent.Unsubscribed
+	}
+	_, err := e.submit(ctx, s, "")
 	return err
 }
 
@@ -57,7 +70,7 @@ func (e *Edit) record(s *subscription.Submission, effect subscription.Effect, id
 	payload := subscription.Payload{IdempotencyKey: idempotencyKey, StateVersion: s.Version, DesiredState: effect}
 	accepted := subscription.NewEvent(s.EventID, e.Profile, s.Brand, e.rank(optsOut), payload, s.ReceivedAt)
 	accepted.OptsOut, accepted.Unarchived = optsOut, e.book.Config.Settings.Tuning().RecordMode
-	e.events = append(e.events, accepted)
+	e.events, e.submitted = append(e.events, accepted), s
 	e.Also(submissions.Put(&storedSubmission{connector: e.Connector, Submission: s}))
 	if effect.Withheld == "" {
 		e.Handled(s.Brand)

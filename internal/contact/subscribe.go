@@ -11,6 +11,7 @@ import (
 
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/catalog"
+	"spokesync/internal/consent/census"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/intake"
 	"spokesync/internal/store"
@@ -137,6 +138,7 @@ func (a *acceptance) commit(ctx context.Context, owners *addressOwners, spendPro
 func (s *Signup) submission(eventID string, now time.Time) *subscription.Submission {
 	submission := &subscription.Submission{EventID: eventID, Brand: s.Brand.ID, Source: s.Source, ReceivedAt: now, Request: s.Request}
 	submission.Evidence.RecordIP(s.Brand.Brand, s.IP)
+	submission.Form = census.Name(s.Request.Attribution["form"])
 	// Without consent to analytics, attribution is not even kept.
 	submission.Attribution = nil
 	if analytics := s.Request.Analytics; analytics != nil && *analytics {

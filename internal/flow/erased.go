@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -71,13 +72,13 @@ func (run *flowRun) forgetErased(targets []*target) []*target {
 }
 
 // erasedItems returns one outcome, without an external id, for all the items that forgetErased
-// has removed. Its row makes the archive delete its copy of the event.
+// or the erasure itself has removed. Its row makes the archive delete its copy of the event.
 func (run *flowRun) erasedItems() []event.Outcome {
-	if run.progress.Erased == "" {
+	if run.progress.Erased == "" && !run.job.envelope.Redacted {
 		return nil
 	}
 	o := run.outcome(event.Skipped, CodeErased)
-	o.Entity, o.ExternalID, o.Wrote = run.progress.Erased, "", false
+	o.Entity, o.ExternalID, o.Wrote = cmp.Or(run.progress.Erased, o.Entity), "", false
 	return []event.Outcome{o}
 }
 

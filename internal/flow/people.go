@@ -126,7 +126,8 @@ func (p *pass) tracePeople(ctx context.Context, lookups []*lookup) {
 		}
 		writes := lo.step.Action.Creates() || lo.step.Action == config.SubmitForm || lo.step.Action.Writes() && s.record != ""
 		if err == nil && len(keys) == 0 && len(s.addresses) > 0 && writes {
-			keys, err = p.createContact(ctx, s.addresses[0])
+			keys = make([]string, 1)
+			keys[0], err = p.book.KeyOf(ctx, s.addresses[0])
 		}
 		lo.failOn(err)
 		if err == nil && len(keys) > 0 {
@@ -166,23 +167,6 @@ func (p *pass) traceContacts(ctx context.Context, e *config.Entity, lookups []*l
 	for _, lo := range lookups {
 		lo.failOn(err)
 	}
-}
-
-// createContact returns the key of an address's contact, and creates the contact if there is
-// none. A new one has consented to nothing, and a later subscription will find it.
-func (p *pass) createContact(ctx context.Context, address string) (keys []string, err error) {
-	err = store.Retry(ctx, func() error {
-		edit, _, err := p.book.EditAddress(ctx, address)
-		if err != nil {
-			return err
-		}
-		keys = []string{edit.Key}
-		if !edit.IsNew() {
-			return nil
-		}
-		return edit.Commit(ctx)
-	})
-	return keys, err
 }
 
 // contactKeys returns the key of each of the addresses that has one.

@@ -64,11 +64,15 @@ func (in Intake) Accept(ctx context.Context, incoming Incoming) (Receipt, error)
 
 // enqueue commits a new event, and any other changes with it.
 func (in Intake) enqueue(ctx context.Context, e *event.Event, also ...store.Change) error {
+	mentions, err := in.mention(ctx, e)
+	if err != nil {
+		return fmt.Errorf("list the event under its addresses: %w", err)
+	}
 	enqueued, err := in.Store.Enqueue(ctx, e)
 	if err != nil {
 		return err
 	}
-	return in.Store.Commit(ctx, store.Join(also...), enqueued)
+	return in.Store.Commit(ctx, store.Join(also...), mentions, enqueued)
 }
 
 // FlowEvent builds an accepted event, for the caller to save through Store.Enqueue.

@@ -11,6 +11,7 @@ import (
 	"spokesync/internal/connector"
 	"spokesync/internal/event"
 	"spokesync/internal/platform/ids"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
 	"spokesync/internal/store"
 )
@@ -47,7 +48,7 @@ type RangeRequest struct {
 // ReplayFilter starts a job that replays the matching rows, oldest first.
 func (s *Service) ReplayFilter(ctx context.Context, actor string, conn *connector.Connector, r FilterRequest) (*store.ReplayJob, error) {
 	job := &store.ReplayJob{Filter: r.Filter, Target: conn.ID, Force: r.Force, DryRun: r.DryRun, Pace: r.Pace}
-	job.Filter.Open = true
+	job.Filter.Open, job.Filter.Brands = true, conn.Limit
 	faults := faultsOf(job)
 	if slices.ContainsFunc(r.Filter.Statuses, func(status event.Status) bool { return !status.IsFailure() }) {
 		faults.Add("status", "only partial_success, failed, quarantined and parked rows can be replayed")
@@ -150,11 +151,20 @@ func (s *Service) start(ctx context.Context, actor string, conn *connector.Conne
 // Job reads a job.
 func (s *Service) Job(ctx context.Context, conn *connector.Connector, id string) (*store.ReplayJob, error) {
 	if len(id) <= longestID {
-		if job, err := s.Store.ReplayJob(ctx, conn.ID, id); !errors.Is(err, store.ErrNotFound) {
-			return job, err
+		job, err := s.Store.ReplayJob(ctx, conn.ID, id)
+		if err == nil && conn.Limit.Covers(job.Filter.Brands) {
+			return job, nil
+		} else if store.IgnoreNotFound(err) != nil {
+			return nil, err
 		}
 	}
 	return nil, problem.New(problem.NotFound, "replay_job_not_found", fmt.Sprintf("There is no replay job %.64q. List them with: spokesync replay jobs", id))
+}
+
+// Jobs reads a page of the jobs that keep within the connector's limit, newest first.
+func (s *Service) Jobs(ctx context.Context, conn *connector.Connector, cursor string, limit int) ([]*store.ReplayJob, string, error) {
+	jobs, next, err := s.Store.ReplayJobs(ctx, conn.ID, cursor, limit)
+	return slicex.Filter(jobs, func(job *store.ReplayJob) bool { return conn.Limit.Covers(job.Filter.Brands) }), next, err
 }
 
 // Cancel stops a job. What it has handed to the queue still runs, and a job that has ended stays as it is.

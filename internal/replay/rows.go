@@ -39,6 +39,12 @@ func (s *Service) Row(ctx context.Context, conn *connector.Connector, id string)
 	return row, encoded, err
 }
 
+// Rows returns a page of the rows that match a filter and are within the connector's limit, newest first.
+func (s *Service) Rows(ctx context.Context, conn *connector.Connector, filter store.RowFilter, cursor string, limit int) ([]*event.Row, string, error) {
+	filter.Brands = conn.Limit
+	return s.Store.ListRows(ctx, conn.ID, filter, cursor, limit)
+}
+
 // longestID keeps an id within the table's limit on keys.
 const longestID = 100
 
@@ -47,7 +53,7 @@ func (s *Service) findRow(ctx context.Context, conn *connector.Connector, id str
 	if err != nil {
 		return nil, fmt.Errorf("read sync event: %w", err)
 	}
-	if len(rows) == 0 || rows[0].Connector != conn.ID {
+	if len(rows) == 0 || rows[0].Connector != conn.ID || !conn.Limit.AllowsAnyFlow(rows[0].Flows) {
 		return nil, problem.New(problem.NotFound, "sync_event_not_found",
 			fmt.Sprintf("There is no sync event %.100q. An event has none until it has ended. List them with: spokesync events list", id))
 	}

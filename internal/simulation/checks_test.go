@@ -24,6 +24,7 @@ const (
 	checkLeaks   check = "check 6 (nothing leaks)"
 	checkTenants check = "check 7 (connectors keep apart)"
 	checkBots    check = "check 8 (bots are held)"
+	checkCounts  check = "check 9 (the counts equal the contacts)"
 )
 
 // reporter is told of each thing that is not as it should be.
@@ -88,6 +89,9 @@ func (w *world) unfinished(report reporter) {
 	}
 	w.unended(ids, report)
 	w.differences(report)
+	for _, t := range w.tenants {
+		w.miscounts(t, report)
+	}
 }
 
 // unfinishedOfStorm is unfinished without the stories, and the events that they may have caused of late.

@@ -267,7 +267,8 @@ func (s *story) corrupt() {
 		return "no row names the damaged contact " + key
 	})
 	s.replaceData(at, sound)
-	s.did("an operator mends the item")
+	s.recount(s.home)
+	s.did("an operator mends the item, and asks for a recount")
 	s.byServer(damaged, unsubscribed, undated, "news")
 	s.see(damaged, leftNews)
 }

@@ -97,8 +97,12 @@ func PutEvent(e *event.Event) Change {
 	return change
 }
 
-// ReplacePayload saves an event with a small payload in place of the one that it had.
+// ReplacePayload saves an event with a smaller payload in place of the one that it had.
 func ReplacePayload(e *event.Event, payload []byte) Change {
+	if e.Detached && len(payload) > inlinePayloadBytes {
+		e.Payload = nil // so that PutEvent leaves the payload's item to us
+		return Join(PutEvent(e), payloads.Put(&detachedPayload{EventID: e.ID, Payload: payload, expires: eventExpiry(e)}))
+	}
 	var removal Change
 	if e.Detached {
 		removal = payloads.Remove(&detachedPayload{EventID: e.ID})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"spokesync/internal/config"
 	"spokesync/internal/event"
 	"spokesync/internal/platform"
 )
@@ -22,6 +23,8 @@ type RowFilter struct {
 	Until time.Time `json:"until,omitzero"`
 	// Open keeps only the failures that nobody has replayed.
 	Open bool `json:"open,omitempty"`
+	// Brands is the limit of whoever asks.
+	Brands config.BrandLimit `json:"brands,omitempty"`
 }
 
 // Matches reports whether the filter selects a row.
@@ -32,7 +35,8 @@ func (f RowFilter) Matches(r *event.Row) bool {
 		(f.Direction == "" || f.Direction == r.Direction) &&
 		(f.Flow == "" || slices.Contains(r.Flows, f.Flow)) &&
 		(f.ErrorCode == "" || f.ErrorCode == r.ErrorCode) &&
-		(!f.Open || r.Open())
+		(!f.Open || r.Open()) &&
+		f.Brands.AllowsAnyFlow(r.Flows)
 }
 
 // rowIndex picks the index and the partitions that hold every row which the filter can match.

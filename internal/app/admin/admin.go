@@ -22,6 +22,7 @@ func New(env app.Env) *admin.API {
 		admin.ReplayJobs(replays),
 		admin.DeadLetters(replays),
 		admin.Contacts(b.Lookup(), b.Privacy(), b.Links()),
+		admin.Audience(b.Audience()),
 		admin.Imports(&importer.Service{Store: b.Store, Accounts: b.Accounts}),
 		admin.Setup(&setup.Service{Accounts: b.Accounts}, &probe.Service{Accounts: b.Accounts}),
 	}

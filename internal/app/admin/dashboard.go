@@ -14,8 +14,8 @@ func dashboardRoutes(b *backend.Backend) []admin.Group {
 	overviews := &overview.Service{Store: b.Store, Accounts: b.Accounts}
 	sessions := &signin.Sessions{Store: b.Store, Auth: b.Auth, Secure: strings.HasPrefix(b.PublicURL, "https:")}
 	pages := &dashboard.Dashboard{
-		Store: b.Store, Auth: b.Auth, Connectors: b.Connectors, Overviews: overviews, People: b.Lookup(),
-		Replays: b.Replay(), Sessions: sessions, Log: b.Log,
+		Store: b.Store, Auth: b.Auth, Connectors: b.Connectors, Overviews: overviews, Audience: b.Audience(),
+		People: b.Lookup(), Privacy: b.Privacy(), Replays: b.Replay(), Sessions: sessions, Log: b.Log,
 	}
 	if b.OIDC.Issuer != "" {
 		pages.Provider = &signin.Provider{

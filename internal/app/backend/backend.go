@@ -20,6 +20,7 @@ import (
 	"spokesync/internal/hubspot"
 	"spokesync/internal/queue/worker"
 	"spokesync/internal/replay"
+	"spokesync/internal/report/audience"
 	"spokesync/internal/report/metrics"
 	"spokesync/internal/report/tally"
 )
@@ -77,6 +78,11 @@ func (b *Backend) Lookup() *lookup.Service {
 // Privacy returns the service that exports and erases people.
 func (b *Backend) Privacy() *privacy.Service {
 	return &privacy.Service{Store: b.Store, Lookup: b.Lookup(), Archive: b.Archive()}
+}
+
+// Audience returns the service that counts and lists subscribers.
+func (b *Backend) Audience() *audience.Service {
+	return &audience.Service{Store: b.Store, Speed: b.Speed, Log: b.Log}
 }
 
 // Links returns the service that makes signed links.

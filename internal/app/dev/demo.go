@@ -118,8 +118,13 @@ func (d *demo) signUp(ctx context.Context, site int, region string) {
 }
 
 func (d *demo) choose(ctx context.Context, reader demoReader, choice string, properties map[string]string) {
+	attribution := map[string]string{}
+	if choice == "subscribed" {
+		attribution["form"] = demoForms[min(d.readers%7, len(demoForms)-1)]
+	}
 	d.post(ctx, "/api/subscriptions", map[string]any{
-		"brandId": demoBrand(reader.site), "email": reader.email, "properties": properties,
+		"attribution": attribution,
+		"brandId":     demoBrand(reader.site), "email": reader.email, "properties": properties,
 		"choices":         map[string]string{"newsletter": choice},
 		"consentEvidence": map[string]string{"text": "Yes, send me " + demoSites[reader.site], "pageUrl": "https://" + demoHost(reader.site) + "/"},
 	})

@@ -19,6 +19,9 @@ var demoSites = []string{
 // germanSite is the one that has a language, a look and a defence of its own.
 const germanSite = "Gärtnerpost"
 
+// demoForms are the names that the sites give their forms. The last is the most used.
+var demoForms = []string{"checkout", "article", "popup", "footer"}
+
 func demoBrand(site int) string {
 	return strings.NewReplacer(" ", "-", "ä", "ae").Replace(strings.ToLower(demoSites[site]))
 }

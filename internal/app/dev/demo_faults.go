@@ -69,7 +69,7 @@ func (d *demo) loseList(ctx context.Context) {
 	d.logError(ctx, "demo", d.account.AddList(sandbox.List{ID: list}))
 	pause(ctx, demoBreakerWait)
 	if ctx.Err() == nil && isOpen() {
-		_, err := d.backend.Connectors.ResetBreaker(ctx, demoActor, connector.Default, flow)
+		_, err := d.backend.Connectors.ResetBreaker(ctx, demoActor, &connector.Connector{ID: connector.Default}, flow)
 		d.logError(ctx, "demo", err)
 	}
 }

@@ -24,6 +24,7 @@ func New(env app.Env) *reconciler.Reconciler {
 		{Name: "consent", Schedule: reconciler.Minute, Run: poller.Run},
 		{Name: "replay jobs", Schedule: reconciler.Minute, Run: b.Replay().Advance},
 		{Name: "tally", Schedule: reconciler.Minute, Run: tally.Counter{Store: env.Store}.Close},
+		{Name: "audience", Schedule: reconciler.Minute, Run: b.Audience().Count},
 		{Name: "late archiving", Schedule: reconciler.Minute, Run: env.Archive().CatchUp},
 		{Name: "compare", Schedule: reconciler.Minute, Run: comparer.Continue},
 		{Name: "begin comparing", Schedule: reconciler.Hour, Run: comparer.Begin},

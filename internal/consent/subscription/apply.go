@@ -94,7 +94,7 @@ func (p *Profile) factsOf(s *Submission) []consent.Fact {
 		switch fact := s.fact(product, choice); {
 		case choice == consent.Unsubscribed, s.mayJoin(product) && !s.needsDoubleOptIn(product):
 			facts = append(facts, fact)
-		case s.mayJoin(product) && p.In(product):
+		case s.mayJoin(product) && p.In(product) && !s.Unconfirmed:
 			// They are in already, perhaps only by an opt-in in HubSpot, and have now signed up with us too.
 			// They have not confirmed it, so it gets a visitor's authority, which lifts no opt-out.
 			fact.Authority = consent.Visitor
@@ -141,6 +141,8 @@ func (p *Profile) verdict(s *Submission, product *catalog.Product, choice consen
 		return "", false
 	case !s.mayJoin(product):
 		return CodeClosed, false
+	case s.Unconfirmed && p.Product(product).Choice == "":
+		return CodeUnconfirmed, true
 	case !s.mayBeConfirmed() || !p.confirmable(product, s.decidedAt()):
 		return CodeOptedOut, false
 	case product.DoubleOptIn && p.with(s.fact(product, choice)).In(product):

@@ -30,13 +30,23 @@ func (p *Profile) IsUnconfirmed(product *catalog.Product) bool {
 	return p.unconfirmed(product).Version > 0 && !p.In(product)
 }
 
+// FormOfUnconfirmed is the form of the sign-up that a confirmation is for, if that named one.
+func (p *Profile) FormOfUnconfirmed(confirmation *Submission) string {
+	for _, product := range confirmation.Chosen(p.Catalog.Brand(confirmation.Brand)) {
+		if form := p.unconfirmed(product).Form; form != "" {
+			return form
+		}
+	}
+	return ""
+}
+
 // trackConfirmation begins the wait for a confirmation, or ends one that a newer choice has settled.
 func (p *Profile) trackConfirmation(s *Submission, product *catalog.Product, choice consent.Choice, asked bool) {
 	membership := p.Brands[s.Brand]
 	left := choice == consent.Unsubscribed && !s.DecidedAt.Before(p.unconfirmed(product).At)
 	joined := choice == consent.Subscribed && p.In(product) && s.Source != consent.Visitor
 	if asked {
-		set(&membership.Unconfirmed, product.ID, Signup{Version: s.Version, At: s.DecidedAt})
+		set(&membership.Unconfirmed, product.ID, Signup{Version: s.Version, At: s.DecidedAt, Form: s.Form})
 	} else if left || joined {
 		maps.DeleteFunc(membership.Unconfirmed, func(id catalog.ProductID, _ Signup) bool { return p.Catalog.Product(id) == product })
 	}

@@ -42,8 +42,13 @@ type Contact struct {
 	Former []FormerAddress `json:"former,omitempty"`
 	// Peers are the keys of other contacts that HubSpot has shown to be the same person.
 	Peers []string `json:"peers,omitempty"`
+	// MergedAt holds, by key, when each became a peer. Format 1 did not store it.
+	MergedAt map[string]time.Time `json:"merged_at,omitempty"`
 	// Unlinked is set while Former and Peers have yet to be looked up, which format 1 did not store here.
 	Unlinked bool `json:"unlinked,omitempty"`
+
+	// Counted is what the audience's counts hold of this contact. It is replaced, and never changed in place.
+	Counted Standing `json:"counted,omitempty"`
 }
 
 // FormerAddress is an address that a contact had between two times.
@@ -70,6 +75,8 @@ type Membership struct {
 type Signup struct {
 	Version int64     `json:"version"`
 	At      time.Time `json:"at,omitzero"`
+	// Form is the name that the person is counted under once they confirm.
+	Form string `json:"form,omitempty"`
 }
 
 // These keep a contact's item small. Each is far above what one person comes to.
@@ -83,7 +90,7 @@ const (
 // Clone returns a contact that shares nothing which the rules change.
 func (c *Contact) Clone() *Contact {
 	clone := *c
-	clone.Overwritten = maps.Clone(c.Overwritten)
+	clone.Overwritten, clone.MergedAt = maps.Clone(c.Overwritten), maps.Clone(c.MergedAt)
 	clone.Predecessors, clone.Former, clone.Peers = slices.Clone(c.Predecessors), slices.Clone(c.Former), slices.Clone(c.Peers)
 	clone.Brands = make(map[string]*Membership, len(c.Brands))
 	for id, m := range c.Brands {
@@ -159,6 +166,16 @@ func (c *Contact) AddPeer(key string) bool {
 	}
 	c.Peers = append(c.Peers, key)
 	return true
+}
+
+// DatePeers notes the time for each peer that an earlier state of the contact lacked. Those that
+// had yet to be looked up are no news.
+func (c *Contact) DatePeers(before *Contact, now time.Time) {
+	for _, key := range c.Peers {
+		if !before.Unlinked && !slices.Contains(before.Peers, key) {
+			set(&c.MergedAt, key, now)
+		}
+	}
 }
 
 // membership never returns nil, so it is for reading only.

@@ -47,7 +47,10 @@ type Mirror struct {
 	Unsure map[config.ID]time.Time `json:"unsure,omitempty"`
 	// Obstacles are as the record last showed them.
 	Obstacles Obstacles `json:"obstacles,omitzero"`
-	SyncedAt  time.Time `json:"synced_at,omitzero"`
+	// UndeliverableSince is when they first showed that no mail can reach the address. HubSpot gives no time of its own.
+	UndeliverableSince time.Time `json:"undeliverable_since,omitzero"`
+
+	SyncedAt time.Time `json:"synced_at,omitzero"`
 }
 
 // PendingMove is a change of the record's address that lands, if at all, by a time.
@@ -124,7 +127,7 @@ func (m *Mirror) ourTime(stamp time.Time) time.Time { return stamp.Add(-m.ClockA
 func (m *Mirror) Follow(record string, now time.Time) {
 	if m.Record != record {
 		m.markListsUncertain(now)
-		m.Obstacles = Obstacles{}
+		m.SeeObstacles(Obstacles{}, now)
 	}
 	m.Record, m.Deleted = record, false
 }

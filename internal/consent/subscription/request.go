@@ -29,6 +29,9 @@ type Request struct {
 	Attribution Touch             `json:"attribution,omitempty"`
 	// Language is the one to speak to the person in, if not the brand's.
 	Language wording.Language `json:"language,omitempty"`
+	// Unconfirmed is set on an imported sign-up that was waiting for its confirmation. It subscribes nobody.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+
 	// Proof is a solved challenge. It is left out of the fingerprint, since a retry may bring a new one.
 	Proof string `json:"-"`
 	// These two say who sent it and to whom, not what the person wants.
@@ -45,6 +48,22 @@ type Evidence struct {
 	At time.Time `json:"at,omitzero"`
 	// IP is where they decided from, if their brand keeps that.
 	IP netip.Addr `json:"ip,omitzero"`
+
+	// Origin is where the decision was made, if that is not where the submission came from: the
+	// source that an imported row names, or OriginOperator.
+	Origin string `json:"origin,omitempty"`
+	// ConfirmedAt and ConfirmIP are an import's. A confirmation with us is a submission of its own.
+	ConfirmedAt time.Time  `json:"confirmedAt,omitzero"`
+	ConfirmIP   netip.Addr `json:"confirmIp,omitzero"`
+}
+
+// OriginOperator is the origin of an opt-out that an operator has entered on the person's request.
+const OriginOperator = "operator"
+
+// Origins lists every source that an export can name.
+var Origins = []string{
+	string(consent.Visitor), string(consent.Server), string(consent.Person), string(consent.HubSpot), string(consent.Import),
+	SourceOtherAddress, OriginOperator,
 }
 
 // RecordIP sets the IP address that a decision came from if the brand has record_ip, and clears it if not.
@@ -53,6 +72,12 @@ func (e *Evidence) RecordIP(brand *config.Brand, ip netip.Addr) {
 	if brand.RecordIP {
 		e.IP = ip.Unmap()
 	}
+}
+
+// IPText writes an IP address, or nothing if there is none.
+func IPText(ip netip.Addr) string {
+	text, _ := ip.MarshalText() // it never fails
+	return string(text)
 }
 
 // Chosen returns the products of a brand that the request subscribes to, each once. The request

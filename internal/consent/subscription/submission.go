@@ -23,6 +23,8 @@ type Submission struct {
 	DecidedAt time.Time `json:"decidedAt,omitzero"`
 	// Undated is set when nobody knows when the person decided, as in some imports.
 	Undated bool `json:"undated,omitempty"`
+	// Form is the name that the submission is counted under. It needs no consent to analytics, and so is not kept with the person.
+	Form string `json:"-"`
 	Request
 }
 
@@ -70,7 +72,7 @@ func (s *Submission) mayJoin(product *catalog.Product) bool {
 }
 
 func (s *Submission) needsDoubleOptIn(product *catalog.Product) bool {
-	return product.DoubleOptIn && s.mayBeConfirmed()
+	return s.Unconfirmed || product.DoubleOptIn && s.mayBeConfirmed()
 }
 
 // leavesEverything reports whether the submission leaves all that a brand still offers.

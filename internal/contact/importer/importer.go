@@ -43,24 +43,27 @@ type BrandRun struct {
 
 // Headcount counts what became of people, or in a dry run what would.
 type Headcount struct {
-	Queued    int `json:"queued" doc:"On their way to HubSpot"`
-	Unchanged int `json:"unchanged" doc:"Moved in before, or with nothing to change"`
-	Withheld  int `json:"withheld" doc:"Overruled by a newer decision"`
-	Foreign   int `json:"foreign" doc:"Not of this brand"`
-	Refused   int `json:"refused"`
-	Calls     int `json:"hubspot_calls" doc:"An estimate for those queued"`
+	Queued      int `json:"queued" doc:"On their way to HubSpot"`
+	Unchanged   int `json:"unchanged" doc:"Moved in before, or with nothing to change"`
+	Withheld    int `json:"withheld" doc:"Overruled by a newer decision"`
+	Foreign     int `json:"foreign" doc:"Not of this brand"`
+	Refused     int `json:"refused"`
+	Unconfirmed int `json:"unconfirmed,omitempty" doc:"Stored as waiting for their confirmation, as their rows said. They get no mail"`
+	Calls       int `json:"hubspot_calls" doc:"An estimate for those queued"`
 }
 
 // Add counts another page in.
 func (t *Headcount) Add(page Headcount) {
 	*t = Headcount{
 		t.Queued + page.Queued, t.Unchanged + page.Unchanged, t.Withheld + page.Withheld,
-		t.Foreign + page.Foreign, t.Refused + page.Refused, t.Calls + page.Calls,
+		t.Foreign + page.Foreign, t.Refused + page.Refused, t.Unconfirmed + page.Unconfirmed, t.Calls + page.Calls,
 	}
 }
 
 // People is how many have been looked at.
-func (t *Headcount) People() int { return t.Queued + t.Unchanged + t.Withheld + t.Foreign + t.Refused }
+func (t *Headcount) People() int {
+	return t.Queued + t.Unchanged + t.Withheld + t.Foreign + t.Refused + t.Unconfirmed
+}
 
 // PageResult is the answer to a page.
 type PageResult struct {
@@ -95,8 +98,8 @@ func (s *Service) open(ctx context.Context, conn *connector.Connector, target Br
 	}
 	// A brand that has been dropped still takes opt-outs from a file.
 	brand := products.Brand(target.Brand)
-	if brand == nil || brand.Dropped && !fromFile {
-		return nil, problem.New(problem.NotFound, "unknown_brand", "The active config has no such brand. It has "+strings.Join(book.Config.BrandIDs(), ", ")+".")
+	if brand == nil || !conn.Limit.Allows(brand.ID) || brand.Dropped && !fromFile {
+		return nil, problem.New(problem.NotFound, "unknown_brand", "The active config has no such brand. It has "+strings.Join(book.Config.Within(conn.Limit).BrandIDs(), ", ")+".")
 	}
 	return &page{Book: book, brand: brand, client: s.Accounts.Client(conn, book.Config), dryRun: target.DryRun}, nil
 }

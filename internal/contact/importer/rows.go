@@ -3,14 +3,11 @@ package importer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"spokesync/internal/connector"
-	"spokesync/internal/consent"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact/importer/sheet"
 	"spokesync/internal/hubspot"
@@ -22,8 +19,8 @@ import (
 // FilePage is a page of a file.
 type FilePage struct {
 	BrandRun
-	Product  string             `json:"product"`
-	Evidence string             `json:"evidence" minLength:"1" maxLength:"2000" doc:"How these people gave their consent"`
+	Product  string             `json:"product,omitempty" doc:"For the rows that name none"`
+	Evidence string             `json:"evidence,omitempty" maxLength:"2000" doc:"How these people gave their consent, for the rows that do not say"`
 	Entries  []sheet.Subscriber `json:"rows" maxItems:"500"`
 }
 
@@ -33,7 +30,7 @@ func (s *Service) Import(ctx context.Context, conn *connector.Connector, actor s
 	if err != nil {
 		return PageResult{}, err
 	}
-	if p.brand.Product(rows.Product) == nil {
+	if rows.Product != "" && p.brand.Product(rows.Product) == nil {
 		products := strings.Join(slices.Sorted(maps.Keys(p.brand.Products)), ", ")
 		return PageResult{}, problem.New(problem.Invalid, "unknown_product", "The brand has no such product. It has "+products+".")
 	}
@@ -46,7 +43,7 @@ func (s *Service) Import(ctx context.Context, conn *connector.Connector, actor s
 		switch {
 		case err != nil:
 			p.refuse(i, err.Error())
-		case entry.Status == consent.Unsubscribed:
+		case entry.Status == subscription.Unsubscribed:
 			optOuts = append(optOuts, i)
 		default:
 			optIns = append(optIns, i)
@@ -83,26 +80,6 @@ func (p *page) refuseBadValues(ctx context.Context, rows []int, requests []subsc
 	return good
 }
 
-func (p *page) request(rows FilePage, entry sheet.Subscriber) (subscription.Request, error) {
-	email, err := subscription.ParseAddress(entry.Email)
-	if err != nil {
-		return subscription.Request{}, fmt.Errorf("email: %w", err)
-	}
-	r := subscription.Request{
-		Email: email, Choices: map[string]consent.Choice{rows.Product: entry.Status}, Properties: entry.Fields,
-		Evidence: subscription.Evidence{Text: rows.Evidence, At: entry.At.UTC()},
-	}
-	if entry.At.After(time.Now()) {
-		if entry.Status == consent.Subscribed {
-			return r, errors.New("consented_at: is in the future: check --timezone and --date-order")
-		}
-		// A date that cannot be right must not cost a person their opt-out.
-		r.Evidence.At = time.Time{}
-	}
-	err = r.Check(p.brand, consent.Import, time.Now())
-	return r, err
-}
-
 // refusal says why one person cannot be taken in, if an error is about them alone. The rest of the page goes on.
 func refusal(err error) (reason string, refused bool) {
 	if errors.Is(err, store.ErrUnreadable) {
@@ -137,10 +114,13 @@ func (p *page) take(ctx context.Context, request subscription.Request) error {
 	if err := p.commit(ctx, edit, added); err != nil {
 		return err
 	}
-	if payload.DesiredState.Withheld != "" {
-		p.count(Headcount{Withheld: 1})
-	} else {
+	switch payload.DesiredState.Withheld {
+	case "":
 		p.count(Headcount{Queued: 1})
+	case subscription.CodeUnconfirmed:
+		p.count(Headcount{Unconfirmed: 1})
+	default:
+		p.count(Headcount{Withheld: 1})
 	}
 	return nil
 }

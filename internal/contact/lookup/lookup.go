@@ -1,21 +1,24 @@
-// Package lookup tells an operator what is known of one person: what they want,
-// what HubSpot holds, their history, and why they would not get mail.
+// Package lookup tells an operator what is known of one person: what they want, what HubSpot holds,
+// their history, and why they would not get mail. Under a connector's limit it tells only those brands' part.
+//
+// Start at [Service.Lookup]. reasons.go says why no mail would come, and timeline.go what has happened.
 package lookup
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"spokesync/internal/connector"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
-	"spokesync/internal/contact/projection"
 	"spokesync/internal/event"
 	"spokesync/internal/hubspot"
 	"spokesync/internal/platform/fanout"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
 	"spokesync/internal/store"
 )
@@ -23,6 +26,8 @@ import (
 const (
 	// historyShown is how many submissions a look-up has. An export has them all.
 	historyShown = 50
+	// rowsRead is how many of a person's newest sync events are looked through for failures.
+	rowsRead = 200
 	// liveTimeout is how long a look-up waits for the budget and for HubSpot together.
 	liveTimeout = 3 * time.Second
 )
@@ -49,9 +54,12 @@ func (s *Service) Lookup(ctx context.Context, conn *connector.Connector, typed s
 		return nil, err
 	}
 	if address.ContactKey != "" {
-		return s.Person(ctx, conn, address.ContactKey)
+		p, err := s.read(ctx, book, address.ContactKey, email, historyShown)
+		if !errors.Is(err, contact.ErrUnknown) {
+			return p, err
+		}
 	}
-	held, err := book.Held(ctx, email)
+	held, err := heldUnder(ctx, book, email)
 	if err != nil {
 		return nil, err
 	}
@@ -68,105 +76,161 @@ func (s *Service) Person(ctx context.Context, conn *connector.Connector, key str
 	if err != nil {
 		return nil, err
 	}
-	k, err := book.KnownOne(ctx, key)
+	return s.read(ctx, book, key, "", historyShown)
+}
+
+// Whole is Person with all of the history.
+func (s *Service) Whole(ctx context.Context, book contact.Book, key string) (*Person, error) {
+	return s.read(ctx, book, key, "", math.MaxInt)
+}
+
+// findings is all that has been read about a person. What is shown follows from it without further reads.
+type findings struct {
+	*contact.Known
+	conn *connector.Connector
+	// asked is the address that was looked up, if any.
+	asked string
+
+	merged      []*contact.Known
+	moves       []move
+	submissions []*subscription.Submission
+	history     []HistoryEntry
+	more        bool
+	held        []*subscription.Submission
+	// failures are the person's sync events that failed, and pauses the connector's, both newest first.
+	failures []*event.Row
+	pauses   []*store.PauseMark
+	live
+}
+
+// read takes up to most submissions.
+func (s *Service) read(ctx context.Context, book contact.Book, key, asked string, most int) (*Person, error) {
+	k, err := book.Visible(ctx, key)
 	if err != nil {
-		return nil, contact.UnknownIfErased(err)
-	}
-	p := &Person{Key: key, Email: k.Email, Desired: desiredState(k.Profile), Synced: syncedState(k)}
-	history, next, err := s.History(ctx, book, key, "")
-	if err != nil {
-		return nil, fmt.Errorf("read the history: %w", err)
-	}
-	p.History = history
-	p.MoreHistory = next != "" && k.Version > int64(len(p.History))
-	if err := p.addIdentity(ctx, book, k); err != nil {
-		return nil, fmt.Errorf("read former addresses and peers: %w", err)
-	}
-	if err := p.addHeld(ctx, book); err != nil {
 		return nil, err
 	}
-	obstacles := s.obstacles(ctx, book, p, k.Mirror.Obstacles)
-	p.Reasons = append(p.reasons(k), obstacles...)
-	return p, nil
+	f := &findings{Known: k, conn: book.Connector, asked: asked}
+	steps := []struct {
+		what string
+		read func() error
+	}{
+		{"merged contacts", func() error { return f.readMerged(ctx, book) }},
+		{"history", func() error { return f.readHistory(ctx, book, most) }},
+		{"former addresses", func() error { return f.readMoves(ctx, book) }},
+		{"troubles", func() error { return f.readTroubles(ctx, book) }},
+		{"record", func() error { return s.readLive(ctx, book, f) }},
+	}
+	for _, step := range steps {
+		if err := step.read(); err != nil {
+			return nil, fmt.Errorf("read the %s of contact %s: %w", step.what, key, err)
+		}
+	}
+	// A former address that these brands never had is none of theirs to know.
+	if asked != "" && book.Connector.Limit.IsSet() && !subscription.SameAddress(asked, k.Email) && f.moveFrom(asked) == nil {
+		return nil, contact.ErrUnknown
+	}
+	return f.person(), nil
 }
 
-func (p *Person) addHeld(ctx context.Context, book contact.Book) error {
-	held, err := book.Held(ctx, p.Email)
-	for _, submission := range held {
-		entry := historyEntry(submission)
-		entry.State = event.Accepted
-		p.Held = append(p.Held, entry)
-	}
+func (f *findings) readMerged(ctx context.Context, book contact.Book) error {
+	merged, err := book.Merged(ctx, f.Known)
+	f.merged = slicex.Filter(merged, func(other *contact.Known) bool { return book.IsVisible(other.Contact) })
 	return err
 }
 
-func (p *Person) addIdentity(ctx context.Context, book contact.Book, k *contact.Known) error {
-	former, err := book.FormerAddresses(ctx, p.Key)
-	if err != nil {
-		return err
-	}
-	for _, f := range former {
-		if f.Email != p.Email {
-			p.FormerAddresses = append(p.FormerAddresses, f.Email)
+// readHistory also takes the submissions of merged contacts that have the same address.
+func (f *findings) readHistory(ctx context.Context, book contact.Book, most int) (err error) {
+	for _, k := range append([]*contact.Known{f.Known}, f.merged...) {
+		if !subscription.SameAddress(k.Email, f.Email) {
+			continue
 		}
-	}
-	address, err := book.Address(ctx, p.Email)
-	if err != nil {
-		return err
-	}
-	peers, err := book.Known(ctx, slices.DeleteFunc(append([]string{address.Twin}, k.Peers...), func(key string) bool { return key == "" }))
-	if err != nil {
-		return err
-	}
-	onRecord, err := book.OnRecord(ctx, p.Synced.RecordID)
-	for _, other := range slices.Concat(peers, onRecord) {
-		if other.Key != p.Key && !slices.Contains(p.SameRecord, other.Key) {
-			p.SameRecord = append(p.SameRecord, other.Key)
-		}
-	}
-	return err
-}
-
-// History reads a page of submissions, with what became of each.
-func (s *Service) History(ctx context.Context, book contact.Book, key, cursor string) ([]HistoryEntry, string, error) {
-	submissions, next, err := book.History(ctx, key, cursor, historyShown)
-	if err != nil {
-		return nil, "", err
-	}
-	history := make([]HistoryEntry, len(submissions))
-	return history, next, fanout.Each(submissions, func(submission *subscription.Submission) error {
-		entry := &history[slices.Index(submissions, submission)]
-		*entry = historyEntry(submission)
-		if e, err := s.Store.Event(ctx, entry.EventID); err == nil {
-			entry.State = e.State
-		} else if !errors.Is(err, store.ErrNotFound) {
+		var own []*subscription.Submission
+		err := store.EachPage(func(cursor string) (string, error) {
+			page, next, err := book.History(ctx, k.Key, cursor, 2*historyShown)
+			own = append(own, slicex.Filter(page, func(s *subscription.Submission) bool { return f.conn.Limit.Allows(s.Brand) })...)
+			if len(own) > most {
+				next = ""
+			}
+			return next, err
+		})
+		if err != nil {
 			return err
 		}
-		rows, err := s.Store.RowsOfEvent(ctx, entry.EventID)
-		for _, r := range slices.Backward(rows) {
-			entry.Rows = append(entry.Rows, HistoryRow{ID: r.ID, Status: r.Status, ErrorCode: r.ErrorCode, ErrorDetail: r.ErrorDetail, CreatedAt: r.CreatedAt})
-		}
-		return err
-	})
+		f.submissions = append(f.submissions, own...)
+	}
+	f.more, f.submissions = len(f.submissions) > most, f.submissions[:min(len(f.submissions), most)]
+	f.history, err = fanout.Map(f.submissions, func(s *subscription.Submission) (HistoryEntry, error) { return readEntry(ctx, book.Store, s) })
+	return err
 }
 
-// obstacles asks HubSpot for its own reasons not to mail the person. If it does not answer, those that were last seen stand in.
-func (s *Service) obstacles(ctx context.Context, book contact.Book, p *Person, lastSeen subscription.Obstacles) []Reason {
-	if p.Synced.RecordID == "" || p.Synced.Deleted {
-		return nil
+// readEntry reads what became of a submission.
+func readEntry(ctx context.Context, s *store.Store, submission *subscription.Submission) (HistoryEntry, error) {
+	entry := historyEntry(submission)
+	if e, err := s.Event(ctx, entry.EventID); err == nil {
+		entry.State = e.State
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return entry, err
 	}
-	// A timer cancels the read. With a deadline this short, the client would not start the call at all.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer time.AfterFunc(liveTimeout, cancel).Stop()
+	rows, err := s.RowsOfEvent(ctx, entry.EventID)
+	for _, r := range slices.Backward(rows) {
+		entry.Rows = append(entry.Rows, historyRow(r))
+	}
+	return entry, err
+}
 
-	r := s.Accounts.Client(book.Connector, book.Config).Read(ctx, hubspot.Contacts, "", []string{p.Synced.RecordID}, projection.ObstacleProperties)[0]
-	if r.Fault != nil {
-		return append(obstacleReasons(lastSeen), unchecked)
+// move is a change of address.
+type move struct {
+	*contact.FormerAddress
+	to string
+}
+
+// readMoves reads the changes of address, oldest first. Under a limit it leaves out those from before the person came to these brands.
+func (f *findings) readMoves(ctx context.Context, book contact.Book) error {
+	former, err := book.FormerAddresses(ctx, f.Key)
+	slices.SortFunc(former, func(a, b *contact.FormerAddress) int { return a.Until.Compare(b.Until) })
+	for i, address := range former {
+		m := move{address, f.Email}
+		if i+1 < len(former) {
+			m.to = former[i+1].Email
+		}
+		cameBefore := slices.ContainsFunc(f.submissions, func(s *subscription.Submission) bool {
+			return !s.ReceivedAt.After(m.Until) && subscription.SameAddress(s.Email, m.Email)
+		})
+		if !f.conn.Limit.IsSet() || cameBefore || len(f.moves) > 0 {
+			f.moves = append(f.moves, m)
+		}
 	}
-	p.Synced.Deleted = r.Value.ID == ""
-	if r.Value.Properties[hubspot.MarketingProperty] != "" {
-		p.Synced.MarketingContact = new(r.Value.IsTrue(hubspot.MarketingProperty))
+	return err
+}
+
+// moveFrom finds the change by which the person gave an address up, or returns nil.
+func (f *findings) moveFrom(email string) *move {
+	if i := slices.IndexFunc(f.moves, func(m move) bool { return subscription.SameAddress(m.Email, email) }); i >= 0 {
+		return &f.moves[i]
 	}
-	return obstacleReasons(projection.ObstaclesOf(r.Value))
+	return nil
+}
+
+// readTroubles reads what may have kept the person's wishes from HubSpot: holds, failures and pauses.
+func (f *findings) readTroubles(ctx context.Context, book contact.Book) (err error) {
+	if f.held, err = heldUnder(ctx, book, f.Email); err != nil {
+		return err
+	}
+	for _, id := range slicex.Filter([]string{f.Key, f.Mirror.Record}, func(id string) bool { return id != "" }) {
+		rows, _, err := book.Store.ListRows(ctx, f.conn.ID, store.RowFilter{ExternalID: id, Brands: f.conn.Limit}, "", rowsRead)
+		if err != nil {
+			return err
+		}
+		// A company or an order may have the same id as the record.
+		f.failures = append(f.failures, slicex.Filter(rows, func(r *event.Row) bool {
+			return r.Status.IsFailure() && (id == f.Key || r.Entity == contact.PersonEntity)
+		})...)
+	}
+	f.pauses, err = book.Store.PauseMarks(ctx, f.conn.ID, 100)
+	return err
+}
+
+func heldUnder(ctx context.Context, book contact.Book, email string) ([]*subscription.Submission, error) {
+	held, err := book.Held(ctx, email)
+	return slicex.Filter(held, func(s *subscription.Submission) bool { return book.Connector.Limit.Allows(s.Brand) }), err
 }

@@ -12,6 +12,7 @@ import (
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/event"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/wording"
 )
 
@@ -26,6 +27,7 @@ type Person struct {
 	Synced  SyncedState  `json:"synced"`
 	Reasons []Reason     `json:"reasons" doc:"Why this person would not get mail. Empty if nothing stands in the way"`
 
+	Timeline    []Moment       `json:"timeline" doc:"The requests, with decisions made in HubSpot, moves, merges, bounces, pauses and failures, newest first"`
 	History     []HistoryEntry `json:"history" doc:"What was asked for, with its consent evidence, newest first"`
 	Held        []HistoryEntry `json:"held,omitempty" doc:"Sign-ups under this address that came in a surge, and have not been acted on"`
 	MoreHistory bool           `json:"more_history,omitempty" doc:"Set if there are older entries, which the export has"`
@@ -59,8 +61,6 @@ type ProductState struct {
 	EvidenceID  string         `json:"evidence_id,omitempty"`
 	Unconfirmed bool           `json:"unconfirmed,omitempty" doc:"A sign-up waits for the person to confirm it by mail"`
 	Dropped     bool           `json:"dropped,omitempty" doc:"The config no longer has the product"`
-
-	product *catalog.Product
 }
 
 // SyncedState is what was last seen or put in HubSpot.
@@ -100,12 +100,15 @@ type HistoryEntry struct {
 
 // ConsentEvidence is what the person agreed to.
 type ConsentEvidence struct {
-	ID      string    `json:"id"`
-	Text    string    `json:"text,omitempty"`
-	Version string    `json:"version,omitempty"`
-	PageURL string    `json:"page_url,omitempty"`
-	At      time.Time `json:"at,omitzero"`
-	IP      string    `json:"ip,omitempty" doc:"Where the request came from, if the brand has record_ip"`
+	ID          string    `json:"id"`
+	Text        string    `json:"text,omitempty"`
+	Version     string    `json:"version,omitempty"`
+	PageURL     string    `json:"page_url,omitempty"`
+	At          time.Time `json:"at,omitzero"`
+	IP          string    `json:"ip,omitempty" doc:"Where the request came from, if the brand has record_ip"`
+	Origin      string    `json:"origin,omitempty" doc:"The source that an imported row named, or operator"`
+	ConfirmedAt time.Time `json:"confirmed_at,omitzero" doc:"As an imported row had it"`
+	ConfirmIP   string    `json:"confirm_ip,omitempty" doc:"As an imported row had it, if the brand has record_ip"`
 }
 
 // HistoryRow is a sync event in brief.
@@ -117,55 +120,110 @@ type HistoryRow struct {
 	CreatedAt   time.Time    `json:"created_at"`
 }
 
-func desiredState(p *subscription.Profile) DesiredState {
-	desired := DesiredState{Version: p.Version, Brands: []BrandState{}}
-	for _, id := range p.BrandIDs() {
-		membership := p.Brands[id]
-		optOut, _ := p.OptOutOfAll(id)
-		brand := BrandState{
-			Brand: id, Name: cmp.Or(p.Catalog.Brand(id).Name, id), ConfigVersion: membership.ConfigVersion,
+// Stranger is the person behind an address that has no contact.
+func Stranger(email string) *Person {
+	return &Person{
+		Email: email, Desired: DesiredState{Brands: []BrandState{}}, Synced: SyncedState{Types: []SyncedType{}, Lists: []config.ID{}},
+		Reasons: []Reason{}, Timeline: []Moment{}, History: []HistoryEntry{},
+	}
+}
+
+func (f *findings) person() *Person {
+	p := &Person{
+		Key: f.Key, Email: f.Email, Desired: f.desiredState(), Synced: f.syncedState(), Reasons: f.reasons(), Timeline: f.timeline(),
+		History: f.history, MoreHistory: f.more, Held: slicex.Map(f.held, HeldEntry),
+		SameRecord: slicex.Map(f.merged, func(other *contact.Known) string { return other.Key }),
+	}
+	for _, m := range f.moves {
+		if m.Email != f.Email {
+			p.FormerAddresses = append(p.FormerAddresses, m.Email)
+		}
+	}
+	return p
+}
+
+// brands lists the person's brands that are within the limit.
+func (f *findings) brands() []string { return slicex.Filter(f.BrandIDs(), f.conn.Limit.Allows) }
+
+// productsShown leaves out the dropped products that the person never had.
+func (f *findings) productsShown(brand string) []*catalog.Product {
+	return slicex.Filter(f.Products(brand), func(product *catalog.Product) bool { return !product.Dropped || f.HasHad(product) })
+}
+
+func (f *findings) desiredState() DesiredState {
+	desired := DesiredState{Version: f.Version, Brands: []BrandState{}}
+	if f.conn.Limit.IsSet() {
+		desired.Version = int64(len(f.submissions)) // the contact's own counts the other brands' too
+	}
+	for _, id := range f.brands() {
+		membership := f.Brands[id]
+		optOut, _ := f.OptOutOfAll(id)
+		desired.Brands = append(desired.Brands, BrandState{
+			Brand: id, Name: cmp.Or(f.Catalog.Brand(id).Name, id), ConfigVersion: membership.ConfigVersion,
 			OptedOutOfAllAt: optOut.At, Analytics: membership.Analytics, Language: membership.Language, FirstTouch: membership.Touch,
-		}
-		for _, product := range p.Products(id) {
-			if !product.Dropped || p.HasHad(product) {
-				brand.Products = append(brand.Products, productState(p, product))
-			}
-		}
-		desired.Brands = append(desired.Brands, brand)
+			Products: slicex.Map(f.productsShown(id), func(product *catalog.Product) ProductState { return productState(f.Profile, product) }),
+		})
 	}
 	return desired
 }
 
 func productState(p *subscription.Profile, product *catalog.Product) ProductState {
 	state := p.Product(product)
-	shown := ProductState{Product: product.Name, Status: state.Choice, Reason: state.Reason, Unconfirmed: p.IsUnconfirmed(product), Dropped: product.Dropped, product: product}
+	shown := ProductState{Product: product.Name, Status: state.Choice, Reason: state.Reason, Unconfirmed: p.IsUnconfirmed(product), Dropped: product.Dropped}
 	if state.Choice != "" {
 		shown.DecidedAt, shown.Source, shown.EvidenceID = state.By.At, subscription.SourceOf(state.By), state.By.Evidence
 	}
 	return shown
 }
 
-func syncedState(k *contact.Known) SyncedState {
-	m, types := k.Mirror, k.Mirror.Ledger(k.Email).Types
-	synced := SyncedState{RecordID: m.Record, Email: m.Email, Deleted: m.Deleted, SyncedAt: m.SyncedAt, Types: []SyncedType{}, Lists: []config.ID{}}
+func (f *findings) syncedState() SyncedState {
+	m, types := f.Mirror, f.Mirror.Ledger(f.Email).Types
+	synced := SyncedState{RecordID: m.Record, Deleted: f.deleted, SyncedAt: m.SyncedAt, MarketingContact: f.marketing, Types: []SyncedType{}, Lists: []config.ID{}}
+	if !f.conn.Limit.IsSet() || m.Email == f.Email || f.moveFrom(m.Email) != nil {
+		synced.Email = m.Email
+	}
 	for _, id := range slices.Sorted(maps.Keys(types)) {
-		synced.Types = append(synced.Types, SyncedType{ID: id, Status: types[id].Status, SeenAt: types[id].At})
+		if f.isShown(func(product *catalog.Product) bool { return slices.Contains(product.AllTypes(), id) }) {
+			synced.Types = append(synced.Types, SyncedType{ID: id, Status: types[id].Status, SeenAt: types[id].At})
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(m.Lists)) {
-		if m.Lists[id] {
+		has := func(product *catalog.Product) bool {
+			return slices.Contains(slices.Concat(product.AllSegments, product.HistorySegments), id)
+		}
+		if m.Lists[id] && f.isShown(has) {
 			synced.Lists = append(synced.Lists, id)
 		}
 	}
 	return synced
 }
 
+// isShown reports whether a type or a list may be shown. Under a limit, a product of the person's brands within it must have it.
+func (f *findings) isShown(has func(*catalog.Product) bool) bool {
+	return !f.conn.Limit.IsSet() || slices.ContainsFunc(f.brands(), func(brand string) bool { return slices.ContainsFunc(f.Products(brand), has) })
+}
+
 func historyEntry(s *subscription.Submission) HistoryEntry {
-	ip, _ := s.Evidence.IP.MarshalText() // it is empty for no address, and never fails
+	e := s.Evidence
 	return HistoryEntry{
 		EventID: s.EventID, Brand: s.Brand, Email: s.Email, Source: s.Source, ReceivedAt: s.ReceivedAt,
 		Choices: s.Choices, Analytics: s.Analytics, Properties: s.Properties, Attribution: s.Attribution,
-		Evidence: ConsentEvidence{ID: s.EvidenceID(), Text: s.Evidence.Text, Version: s.Evidence.Version, PageURL: s.Evidence.PageURL, At: s.Evidence.At, IP: string(ip)},
+		Evidence: ConsentEvidence{
+			ID: s.EvidenceID(), Text: e.Text, Version: e.Version, PageURL: e.PageURL, At: e.At, IP: subscription.IPText(e.IP),
+			Origin: e.Origin, ConfirmedAt: e.ConfirmedAt, ConfirmIP: subscription.IPText(e.ConfirmIP),
+		},
 		// Only a synced event expires.
 		State: event.Synced, Rows: []HistoryRow{},
 	}
+}
+
+// HeldEntry is the entry of a sign-up that is held.
+func HeldEntry(s *subscription.Submission) HistoryEntry {
+	entry := historyEntry(s)
+	entry.State = event.Accepted
+	return entry
+}
+
+func historyRow(r *event.Row) HistoryRow {
+	return HistoryRow{ID: r.ID, Status: r.Status, ErrorCode: r.ErrorCode, ErrorDetail: r.ErrorDetail, CreatedAt: r.CreatedAt}
 }

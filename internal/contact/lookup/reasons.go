@@ -3,9 +3,11 @@ package lookup
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"spokesync/internal/config"
+	"spokesync/internal/connector"
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/catalog"
 	"spokesync/internal/consent/subscription"
@@ -15,7 +17,7 @@ import (
 
 // Reason is one thing that keeps mail from a person. Without a brand it holds for all.
 type Reason struct {
-	Code    string `json:"code" enum:"opted_out,held,unconfirmed,not_subscribed,not_synced,sync_failed,deleted_in_hubspot,not_marketing_contact,hubspot_unchecked,bounced,invalid_address,quarantined,unconfirmed_in_hubspot"`
+	Code    string `json:"code" enum:"moved,move_waiting,move_failed,other_address,opted_out,held,unconfirmed,not_subscribed,not_synced,sync_failed,deleted_in_hubspot,not_marketing_contact,hubspot_unchecked,bounced,invalid_address,quarantined,unconfirmed_in_hubspot"`
 	Brand   string `json:"brand,omitempty"`
 	Product string `json:"product,omitempty"`
 	Message string `json:"message"`
@@ -26,6 +28,8 @@ var (
 	unchecked = Reason{Code: "hubspot_unchecked", Message: "HubSpot did not answer just now, so bounces and the marketing status are as it last showed them."}
 
 	places = map[string]string{
+		string(consent.Visitor):         "in a browser",
+		subscription.OriginOperator:     "by asking an operator",
 		string(consent.HubSpot):         "in HubSpot",
 		string(consent.Server):          "through a site's server",
 		string(consent.Person):          "through a link in a mail",
@@ -34,46 +38,129 @@ var (
 	}
 )
 
-func (p *Person) reasons(k *contact.Known) []Reason {
-	reasons := []Reason{}
-	if p.Synced.Deleted {
-		reasons = append(reasons, deleted)
-	}
-	for _, held := range p.Held {
+// reasons lists what keeps mail from the person: first from their address, then from each product, then in HubSpot.
+func (f *findings) reasons() []Reason {
+	reasons := append([]Reason{}, f.addressReasons()...)
+	for _, held := range f.held {
 		reason := Reason{Code: "held", Brand: held.Brand, Message: "Signed up during a surge, and that sign-up is held."}
 		if !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
 	}
-	for _, brand := range p.Desired.Brands {
-		for _, product := range brand.Products {
-			add := func(code, format string, args ...any) {
-				reasons = append(reasons, Reason{Code: code, Brand: brand.Brand, Product: product.Product, Message: fmt.Sprintf(format, args...)})
+	if len(f.Brands) == 0 {
+		reasons = append(reasons, Reason{Code: "not_subscribed", Message: "Has not subscribed to anything."})
+	}
+	for _, brand := range f.brands() {
+		for _, product := range f.productsShown(brand) {
+			add := func(code, message string) {
+				if code != "" {
+					reasons = append(reasons, Reason{Code: code, Brand: brand, Product: product.Name, Message: message})
+				}
 			}
-			failure := p.failure(brand.Brand)
-			unsynced := product.Status != "" && !p.Synced.Deleted && !landed(k, product.product)
-			switch {
-			case !brand.OptedOutOfAllAt.IsZero():
-				add("opted_out", "Opted out of all email in HubSpot%s. Only an opt-in that they confirm by mail lifts that.", on(brand.OptedOutOfAllAt))
-			case product.Status == consent.Unsubscribed:
-				add("opted_out", "Opted out %s%s.", places[product.Source], on(product.DecidedAt))
-			case product.Reason == consent.HeldBack:
-				add("opted_out", "Signed up in a browser, after leaving a subscription type that this shares. Only confirming by mail lifts that.")
-			case product.Status == "" && !product.Unconfirmed && !k.IsMember(brand.Brand):
-				add("not_subscribed", "Has not subscribed to this.")
-			case product.Status == consent.Subscribed && lacksType(k, product.product):
-				add("opted_out", "Opted out of a subscription type that the config has since given this product. The product stands, and that type stays out.")
-			case unsynced && failure != nil:
-				add("sync_failed", "The subscription did not reach HubSpot (%s): %s", failure.ErrorCode, failure.ErrorDetail)
-			case unsynced && product.Source != string(consent.HubSpot): // a decision made in HubSpot is there already
-				add("not_synced", "The subscription has not reached HubSpot yet.")
+			if code, message := f.consentReason(product); code != "" {
+				add(code, message)
+			} else if f.In(product) {
+				add(f.deliveryReason(product))
 			}
-			if product.Unconfirmed {
+			if f.IsUnconfirmed(product) {
 				add("unconfirmed", "Signed up, but has not confirmed by mail.")
 			}
 		}
 	}
+	reasons = append(reasons, obstacleReasons(f.obstacles)...)
+	if f.unchecked {
+		reasons = append(reasons, unchecked)
+	}
 	return reasons
+}
+
+// addressReasons are those for which an address, or the record behind it, gets no mail at all.
+func (f *findings) addressReasons() (reasons []Reason) {
+	if m := f.moveFrom(f.asked); m != nil && !subscription.SameAddress(f.asked, f.Email) {
+		how := strings.TrimSuffix(" "+places[string(m.MovedBy)], " ")
+		reasons = append(reasons, Reason{Code: "moved", Message: fmt.Sprintf("%s is a former address: it was changed%s%s. Their mail now goes to %s.", f.asked, how, on(m.Until), f.Email)})
+	}
+	if f.deleted {
+		return append(reasons, deleted)
+	}
+	if !f.isMoving() {
+		return reasons
+	}
+	if i := slices.IndexFunc(f.failures, func(r *event.Row) bool { return r.Open() && r.Direction == event.Inbound }); i >= 0 {
+		return append(reasons, Reason{Code: "move_failed", Message: "The change of address did not reach HubSpot, which still has the former one " + describe(historyRow(f.failures[i]))})
+	}
+	return append(reasons, Reason{Code: "move_waiting", Message: "The change of address has not reached HubSpot yet, which still has the former one."})
+}
+
+// isMoving reports whether HubSpot's record has yet to take the person's new address.
+func (f *findings) isMoving() bool {
+	return f.Synced() && f.IsMoving(f.Mirror) && (f.primary != "" || f.unchecked)
+}
+
+// consentReason words the consent model's reason why the person lacks a product, or a part of it. Its code is empty if there is none.
+func (f *findings) consentReason(product *catalog.Product) (code, message string) {
+	state := f.Product(product)
+	where := f.placeOf(state.By) + on(state.By.At)
+	switch optOut, outOfAll := f.OptOutOfAll(product.Brand.ID); {
+	case outOfAll:
+		return "opted_out", "Opted out of all email " + f.placeOf(optOut) + on(optOut.At) + ". Only an opt-in that they confirm by mail lifts that."
+	case state.Reason == consent.OptedOutOfAll:
+		return "opted_out", "Opted out of all email " + where + ", and has not signed up for this again."
+	case state.Reason == consent.OptedOutOfType:
+		return "opted_out", "Opted out " + where + ", from a subscription type that this needs."
+	case state.Choice == consent.Unsubscribed:
+		return "opted_out", "Opted out " + where + "."
+	case state.Reason == consent.HeldBack:
+		return "opted_out", "Signed up in a browser, after leaving a subscription type that this shares. Only confirming by mail lifts that."
+	case state.Choice == "" && !f.IsUnconfirmed(product) && !f.IsMember(product.Brand.ID):
+		return "not_subscribed", "Has not subscribed to this."
+	case f.In(product) && lacksType(f.Known, product):
+		return "opted_out", "Opted out of a subscription type that the config has since given this product. The product stands, and that type stays out."
+	}
+	return "", ""
+}
+
+// placeOf says where a decision was made.
+func (f *findings) placeOf(fact consent.Fact) string {
+	if i := slices.IndexFunc(f.submissions, func(s *subscription.Submission) bool { return s.EvidenceID() == fact.Evidence }); i >= 0 {
+		return places[sourceOf(f.submissions[i])]
+	}
+	return places[subscription.SourceOf(fact)]
+}
+
+// deliveryReason says why HubSpot would not mail a product that the person has. Its code is empty if it would.
+func (f *findings) deliveryReason(product *catalog.Product) (code, message string) {
+	brand, flow := product.Brand.ID, config.BrandFlow(product.Brand.ID)
+	switch failure := f.failure(brand); {
+	case f.deleted, f.isMoving():
+		return "", "" // addressReasons has said it
+	case f.primary != "" && (f.primaryOwner == nil || !f.primaryOwner.In(f.primaryOwner.Catalog.Product(product.ID))):
+		return "other_address", "HubSpot mails only " + f.primaryInWords() + ", which is not subscribed to this."
+	case landed(f.Known, product):
+		return "", ""
+	case failure != nil:
+		return "sync_failed", "The subscription did not reach HubSpot " + describe(*failure)
+	case subscription.SourceOf(f.Product(product).By) == string(consent.HubSpot):
+		return "", "" // a decision made in HubSpot is there already
+	case f.conn.Status == connector.Paused:
+		return "not_synced", "The subscription has not reached HubSpot yet, because the connector is paused."
+	case f.conn.Breakers[flow].Open():
+		return "not_synced", "The subscription has not reached HubSpot yet, because the brand's breaker is open."
+	default:
+		return "not_synced", "The subscription has not reached HubSpot yet."
+	}
+}
+
+// primaryInWords names the record's primary address only if it is a contact's that may be shown. It may be an erased person's.
+func (f *findings) primaryInWords() string {
+	if slices.ContainsFunc(f.merged, func(other *contact.Known) bool { return subscription.SameAddress(other.Email, f.primary) }) {
+		return "the record's primary address, " + f.primary
+	}
+	return "the record's primary address, another than this one"
+}
+
+func describe(failure HistoryRow) string {
+	return "(" + failure.ErrorCode + "): " + failure.ErrorDetail
 }
 
 func obstacleReasons(o subscription.Obstacles) []Reason {
@@ -110,11 +197,17 @@ func landed(k *contact.Known, product *catalog.Product) bool {
 		!slices.ContainsFunc(mapped.Segments, func(id config.ID) bool { return !k.Mirror.Lists[id] })
 }
 
-// failure is the row of a brand's last submission, if that is dead.
-func (p *Person) failure(brand string) *HistoryRow {
-	i := slices.IndexFunc(p.History, func(entry HistoryEntry) bool { return entry.Brand == brand })
-	if i < 0 || p.History[i].State != event.Dead || len(p.History[i].Rows) == 0 {
-		return nil
+// failure is the row of a brand's last submission if that is dead, or else the brand's newest failure that nobody has replayed.
+func (f *findings) failure(brand string) *HistoryRow {
+	last := slices.IndexFunc(f.history, func(entry HistoryEntry) bool { return entry.Brand == brand })
+	if last >= 0 && f.history[last].State == event.Dead && len(f.history[last].Rows) > 0 {
+		return &f.history[last].Rows[0]
 	}
-	return &p.History[i].Rows[0]
+	for _, r := range f.failures {
+		sinceLast := last < 0 || r.AcceptedAt.After(f.history[last].ReceivedAt)
+		if r.Open() && sinceLast && slices.Contains(r.Flows, config.BrandFlow(brand)) {
+			return new(historyRow(r))
+		}
+	}
+	return nil
 }

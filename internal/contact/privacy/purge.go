@@ -10,8 +10,6 @@ import (
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/event"
-	"spokesync/internal/hubspot"
-	"spokesync/internal/hubspot/webhook"
 	"spokesync/internal/platform/fanout"
 	"spokesync/internal/store"
 )
@@ -19,15 +17,15 @@ import (
 // purger removes what an erased contact has left behind. Whatever leads to an
 // event is turned into a trace before it goes, so a purge can stop anywhere.
 type purger struct {
-	*Service
+	finder
 	*store.Erasure
-	book contact.Book
+	archive Archive
 }
 
 // purge removes what an erased contact has left behind. Unless last is set it keeps the traces, which
 // hold nothing personal, so that the last purge can go over the same events again.
 func (s *Service) purge(ctx context.Context, book contact.Book, erasure *store.Erasure, last bool) error {
-	w := purger{s, erasure, book}
+	w := purger{s.finder(book), erasure, s.Archive}
 	steps := []struct {
 		what  string
 		erase func(context.Context) error
@@ -44,37 +42,36 @@ func (s *Service) purge(ctx context.Context, book contact.Book, erasure *store.E
 }
 
 func (w purger) traces(ctx context.Context, last bool) error {
-	return store.EachPage(func(cursor string) (string, error) {
-		traces, next, err := w.Store.Traces(ctx, w.Connector, w.ContactKey, cursor, pageSize)
-		return next, errors.Join(err, fanout.Each(traces, func(t *store.Trace) error {
-			if err := w.scrub(ctx, t); err != nil || !last {
-				return err
-			}
-			return w.Store.Commit(ctx, store.RemoveTrace(t))
-		}))
+	return w.eachTrace(ctx, w.ContactKey, func(t *store.Trace) error {
+		if err := w.scrub(ctx, t); err != nil || !last {
+			return err
+		}
+		return w.Commit(ctx, store.RemoveTrace(t))
 	})
 }
 
-func (w purger) trace(eventID string, acceptedAt time.Time) store.Change {
-	return store.PutTrace(&store.Trace{Connector: w.Connector, ContactKey: w.ContactKey, EventID: eventID, AcceptedAt: acceptedAt})
+func (w purger) putTrace(ref eventRef) store.Change {
+	return store.PutTrace(&store.Trace{Connector: w.Connector, ContactKey: w.ContactKey, EventID: ref.id, AcceptedAt: ref.acceptedAt})
+}
+
+func (w purger) trace(ctx context.Context, ref eventRef) error {
+	return store.Retry(ctx, func() error { return w.Commit(ctx, w.putTrace(ref)) })
 }
 
 func (w purger) addresses(ctx context.Context) error {
 	all, err := w.book.FormerAddresses(ctx, w.ContactKey)
 	return errors.Join(err, fanout.Each(all, func(former *contact.FormerAddress) error {
-		return w.book.ForgetAddress(ctx, w.Erasure, former, func() error {
-			return fanout.Each(subscription.Spellings(former.Email), func(spelling string) error { return w.traceRows(ctx, spelling, nil) })
-		})
+		return w.book.ForgetAddress(ctx, w.Erasure, former, func(until time.Time) error { return w.address(ctx, former.Email, until) })
 	}))
 }
 
 func (w purger) mirror(ctx context.Context) error {
 	return store.Retry(ctx, func() error {
-		m, err := w.Store.Mirror(ctx, w.Connector, w.ContactKey)
+		m, err := w.Mirror(ctx, w.Connector, w.ContactKey)
 		if err != nil || m.Revision == 0 {
 			return err
 		}
-		return w.Store.Commit(ctx, store.RemoveMirror(m))
+		return w.Commit(ctx, store.RemoveMirror(m))
 	})
 }
 
@@ -82,44 +79,13 @@ func (w purger) submissions(ctx context.Context) error {
 	return store.EachPage(func(cursor string) (string, error) {
 		all, next, err := w.book.History(ctx, w.ContactKey, cursor, pageSize)
 		return next, errors.Join(err, fanout.Each(all, func(s *subscription.Submission) error {
-			return w.book.ForgetSubmission(ctx, w.Erasure, s, w.trace(s.EventID, s.ReceivedAt))
+			return w.book.ForgetSubmission(ctx, w.Erasure, s, w.putTrace(eventRef{s.EventID, s.ReceivedAt}))
 		}))
 	})
 }
 
-// rows finds the events that name the person by key, and HubSpot's notifications about their record.
 func (w purger) rows(ctx context.Context) error {
-	if err := w.traceRows(ctx, w.ContactKey, nil); err != nil || w.Record == "" {
-		return err
-	}
-	return w.traceRows(ctx, w.Record, func(e *event.Event) bool {
-		// Company 700 and order 700 have the same external id.
-		envelope, _ := e.Envelope()
-		n, _ := webhook.Read(envelope.Data)
-		return envelope.Source == event.SourceHubSpot && n.ObjectType() == hubspot.Contacts
-	})
-}
-
-// traceRows traces the events that have rows with an external id, or those of them that match.
-func (w purger) traceRows(ctx context.Context, externalID string, match func(*event.Event) bool) error {
-	return store.EachPage(func(cursor string) (string, error) {
-		rows, next, err := w.Store.ListRows(ctx, w.Connector, store.RowFilter{ExternalID: externalID}, cursor, pageSize)
-		return next, errors.Join(err, fanout.Each(rows, func(row *event.Row) error {
-			if row.Erased {
-				return nil
-			}
-			if match != nil {
-				e, err := w.Store.Event(ctx, row.EventID())
-				if err == nil {
-					err = w.Store.LoadPayloads(ctx, e)
-				}
-				if err != nil || !match(e) {
-					return store.IgnoreNotFound(err)
-				}
-			}
-			return store.Retry(ctx, func() error { return w.Store.Commit(ctx, w.trace(row.EventID(), row.AcceptedAt)) })
-		}))
-	})
+	return w.eachEventOfContact(ctx, w.ContactKey, w.Record, func(ref eventRef) error { return w.trace(ctx, ref) })
 }
 
 // scrub empties an event, its rows and its place in the archive. The event
@@ -127,7 +93,7 @@ func (w purger) traceRows(ctx context.Context, externalID string, match func(*ev
 func (w purger) scrub(ctx context.Context, t *store.Trace) error {
 	spared := false
 	err := store.Retry(ctx, func() error {
-		e, err := w.Store.Event(ctx, t.EventID)
+		e, err := w.Event(ctx, t.EventID)
 		if err != nil {
 			return store.IgnoreNotFound(err)
 		}
@@ -136,12 +102,12 @@ func (w purger) scrub(ctx context.Context, t *store.Trace) error {
 		if spared {
 			return nil
 		}
-		return w.Store.Commit(ctx, w.emptied(e))
+		return w.Commit(ctx, w.emptied(e))
 	})
 	if err != nil || spared {
 		return err
 	}
-	rows, err := w.Store.RowsOfEvent(ctx, t.EventID)
+	rows, err := w.RowsOfEvent(ctx, t.EventID)
 	if err != nil {
 		return err
 	}
@@ -153,9 +119,9 @@ func (w purger) scrub(ctx context.Context, t *store.Trace) error {
 		if row.ExternalID != w.ContactKey {
 			row.ExternalID = ""
 		}
-		return w.Store.Commit(ctx, w.Store.PutRow(row))
+		return w.Commit(ctx, w.PutRow(row))
 	})
-	return errors.Join(err, w.Archive.Forget(ctx, t.Connector, t.EventID, t.AcceptedAt))
+	return errors.Join(err, w.archive.Forget(ctx, t.Connector, t.EventID, t.AcceptedAt))
 }
 
 // erasedEnvelope is what a flow event holds once its person has gone. The flow runner skips it.
@@ -175,6 +141,10 @@ func (w purger) emptied(e *event.Event) store.Change {
 			e.ExternalID = ""
 		}
 	}
+	return replacePayload(e, payload)
+}
+
+func replacePayload(e *event.Event, payload []byte) store.Change {
 	if e.State == event.Processing {
 		// This write takes the event from its pass, so it is queued again without counting an attempt.
 		e.State, e.Lease, e.DueAt, e.Wake = event.Queued, event.Lease{}, event.Stamp(time.Now()), true

@@ -29,6 +29,9 @@ func (p *projection) edit(ctx context.Context, someone *person, change func(*con
 		}
 		edit := p.book.Edit(profile)
 		edit.Cause = subscription.CauseHubSpot
+		if someone.onlyNeedsKey() {
+			edit.Adopts()
+		}
 		profile = nil // another try has to read the contact again
 		changed, err := change(edit)
 		if err == nil && changed {

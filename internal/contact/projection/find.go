@@ -226,7 +226,7 @@ func (p *person) noteRecord() {
 	if p.foreignKey != "" {
 		p.mirror.ForeignKey = hashKey(p.foreignKey)
 	}
-	p.mirror.Obstacles = ObstaclesOf(*p.record)
+	p.mirror.SeeObstacles(ObstaclesOf(*p.record), now())
 	if !p.moving {
 		p.mirror.Email, p.mirror.Version, p.mirror.SeenAt = p.Email, p.Version, now()
 	}

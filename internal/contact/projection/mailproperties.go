@@ -44,7 +44,7 @@ func SaveObstacles(ctx context.Context, s *store.Store, k *contact.Known, record
 	if k.Mirror.Pass != "" || k.Mirror.Record != record.ID || k.Mirror.Obstacles == obstacles {
 		return nil
 	}
-	k.Mirror.Obstacles = obstacles
+	k.Mirror.SeeObstacles(obstacles, now())
 	return store.IgnoreConflict(s.Commit(ctx, store.PutMirror(k.Mirror)))
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"spokesync/internal/config"
+	"spokesync/internal/consent"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/contact/projection"
@@ -176,7 +177,7 @@ func (f following) update(ctx context.Context, k *contact.Known, moves bool) (bo
 func (f following) move(ctx context.Context, edit *contact.Edit) (err error) {
 	switch {
 	case f.owner == nil:
-		err = edit.Move(ctx, f.primary)
+		err = edit.Move(ctx, f.primary, consent.HubSpot)
 	case f.ownerElsewhere:
 		theirs := contact.Notice{Task: contact.TaskFollow, Record: f.owner.Mirror.Record}
 		edit.Also(store.PutEvent(f.book.PersonEvent(ids.Random("evt_"), theirs, event.Live)))

@@ -4,6 +4,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -74,8 +75,8 @@ func (a Archive) keep(ctx context.Context, eventID string) error {
 		return err
 	}
 	// An erasure between our read and our write found no object to delete. So read again,
-	// and delete the object ourselves if the payload has gone.
-	if still, err := a.recordOf(ctx, eventID); still != nil || err != nil {
+	// and delete the object ourselves if the payload has gone, or has lost a person.
+	if still, err := a.recordOf(ctx, eventID); err != nil || still != nil && bytes.Equal(still.Payload, record.Payload) {
 		return err
 	}
 	return a.Blobs.Delete(ctx, key)
@@ -122,13 +123,31 @@ func isScrubbed(e *event.Event) bool {
 // Forget deletes an event's object, whichever retention class it was kept
 // under. A submission's acceptedAt is its ReceivedAt.
 func (a Archive) Forget(ctx context.Context, connectorID, eventID string, acceptedAt time.Time) error {
+	return fanout.Each(possibleKeys(connectorID, eventID, acceptedAt), func(key string) error { return a.Blobs.Delete(ctx, key) })
+}
+
+// FlowPayload reads the payload of a flow event from its object. It is nil if there is none.
+func (a Archive) FlowPayload(ctx context.Context, connectorID, eventID string, acceptedAt time.Time) (json.RawMessage, error) {
+	for _, key := range possibleKeys(connectorID, eventID, acceptedAt) {
+		record, err := a.Read(ctx, Entry{key: key})
+		if err == nil && record.Kind == event.KindFlow {
+			return record.Payload, nil
+		} else if err != nil && !errors.Is(err, platform.ErrNotFound) && !errors.Is(err, ErrUnreadable) {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// possibleKeys lists where an event's object would be, under each retention class and direction.
+func possibleKeys(connectorID, eventID string, acceptedAt time.Time) []string {
 	var keys []string
 	for _, days := range connector.RetentionDays {
 		for _, direction := range event.Directions {
 			keys = append(keys, folder(days, connectorID)+nameOf(acceptedAt, eventID, direction))
 		}
 	}
-	return fanout.Each(keys, func(key string) error { return a.Blobs.Delete(ctx, key) })
+	return keys
 }
 
 // Read returns an entry's record, or platform.ErrNotFound if it has gone since it was listed.

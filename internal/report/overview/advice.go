@@ -109,7 +109,7 @@ var advice = map[string]Advice{
 	"address_changed":   {"The person's address changed meanwhile", "It runs again under the new one." + onlyWaits},
 
 	// Rightly skipped.
-	"opted_out":             {"The person opted out later", "Their newest decision stands, and only they can change it."},
+	"opted_out":             {"An opt-out of the person's stands", "It came after this sign-up, or before one that cannot lift it. Only they can change that."},
 	"awaiting_confirmation": {"The person has not confirmed yet", "They are subscribed once they follow the link in the confirmation mail."},
 	"product_closed":        {"The product takes no sign-ups", "It has been dropped, or its brand is disabled. Opt-outs in the same request were taken."},
 	"paced":                 {"One person's many brands are taking turns", "It goes on by itself." + nothingToDo},

@@ -65,6 +65,9 @@ func (s *Service) waiting(ctx context.Context, conn *connector.Connector, now ti
 			return nil, err
 		}
 		for _, head := range heads {
+			if !conn.Limit.AllowsFlow(head.Lane.Flow) {
+				continue
+			}
 			cursor, place := "", 0
 			for {
 				wanted := max(MaxWaiting+1-len(all), 1)

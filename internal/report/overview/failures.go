@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"spokesync/internal/connector"
 	"spokesync/internal/event"
 	"spokesync/internal/store"
 )
@@ -31,8 +32,8 @@ type Cause struct {
 }
 
 // Failures groups a connector's open failures by cause.
-func (s *Service) Failures(ctx context.Context, connectorID string) (Failures, error) {
-	rows, next, err := s.Store.ListRows(ctx, connectorID, store.RowFilter{Open: true}, "", MaxFailures)
+func (s *Service) Failures(ctx context.Context, conn *connector.Connector) (Failures, error) {
+	rows, next, err := s.Store.ListRows(ctx, conn.ID, store.RowFilter{Open: true, Brands: conn.Limit}, "", MaxFailures)
 	more := next != ""
 	causes := []Cause{}
 	for _, row := range rows {

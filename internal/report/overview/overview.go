@@ -36,6 +36,9 @@ var Ranges = []Range{
 	{"7d", "7 days", 7 * 24 * time.Hour, 3 * time.Hour},
 }
 
+// dayByHour is the shortest range under a limit, since brands are tallied by the hour.
+var dayByHour = Range{"24h", "24 hours", 24 * time.Hour, time.Hour}
+
 // RangeFor finds a range by name. The default is a day, or less for a
 // connector so young that a day's chart would be blank.
 func RangeFor(name string, conn *connector.Connector) Range {
@@ -58,7 +61,7 @@ type Overview struct {
 	Totals    Totals           `json:"totals" doc:"Over the range"`
 	Series    []SeriesStep     `json:"series" doc:"Over the range, oldest first"`
 	Backlog   Backlog          `json:"backlog"`
-	Budget    budget.Usage     `json:"budget"`
+	Budget    budget.Usage     `json:"budget,omitzero" doc:"Left out for a caller who is limited to some brands"`
 	Account   *Account         `json:"account,omitempty" doc:"Left out while the config has no brands"`
 	Failures  Failures         `json:"failures"`
 	Flows     []FlowHealth     `json:"flows" doc:"Brands and flows, those in trouble first"`
@@ -111,7 +114,11 @@ func (s *Service) Read(ctx context.Context, conn *connector.Connector, over Rang
 		return nil, fmt.Errorf("read the active config: %w", err)
 	}
 	client := s.Accounts.Client(conn, cfg)
-	now, tallies := time.Now().UTC(), tally.Reader{Store: s.Store}
+	cfg = cfg.Within(conn.Limit)
+	if conn.Limit.IsSet() && over.Step < time.Hour {
+		over = dayByHour
+	}
+	now, tallies := time.Now().UTC(), tally.Reader{Store: s.Store, Limit: conn.Limit}
 	o := &Overview{Connector: conn.ID, Status: conn.Status, Version: conn.Version, At: now, Range: over.Name}
 	var (
 		points   []tally.Point
@@ -135,6 +142,7 @@ func (s *Service) Read(ctx context.Context, conn *connector.Connector, over Rang
 		},
 		"held sign-ups": func() (err error) {
 			held, err = s.Store.HeldSince(ctx, conn.ID)
+			maps.DeleteFunc(held, func(brand string, _ time.Time) bool { return !conn.Limit.Allows(brand) })
 			return err
 		},
 		"budget": func() (err error) {
@@ -147,7 +155,7 @@ func (s *Service) Read(ctx context.Context, conn *connector.Connector, over Rang
 			return err
 		},
 		"failures": func() (err error) {
-			o.Failures, err = s.Failures(ctx, conn.ID)
+			o.Failures, err = s.Failures(ctx, conn)
 			return err
 		},
 	}
@@ -175,6 +183,9 @@ func (s *Service) Read(ctx context.Context, conn *connector.Connector, over Rang
 	}
 	o.Flows = flowsOf(conn, cfg, activity, waiting, now)
 	o.setHealth(poll.Refusal, heldConcerns(cfg, held, now))
+	if conn.Limit.IsSet() {
+		o.Budget = budget.Usage{} // it shows how busy the other brands are
+	}
 	return o, nil
 }
 

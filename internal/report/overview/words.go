@@ -3,6 +3,7 @@ package overview
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -21,14 +22,21 @@ func (c Count) String() string {
 
 // Of words the count with its noun, as in "1 event" or "10,000+ events".
 func (c Count) Of(noun string) string {
-	if c.N != 1 || c.More {
-		noun += "s"
+	switch {
+	case c.N == 1 && !c.More:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "s"):
+		return c.String() + " " + noun + "es"
+	default:
+		return c.String() + " " + noun + "s"
 	}
-	return c.String() + " " + noun
 }
 
 // Number writes a count with commas, as in 12,345.
 func Number[N int | int64](n N) string {
+	if n < 0 {
+		return "−" + Number(-n)
+	}
 	if n < 1000 {
 		return strconv.FormatInt(int64(n), 10)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"spokesync/internal/config"
 	"spokesync/internal/platform/timex"
 	"spokesync/internal/store"
 )
@@ -14,6 +15,8 @@ import (
 // Reader answers questions from the tallies.
 type Reader struct {
 	Store *store.Store
+	// Limit keeps the answers to some brands.
+	Limit config.BrandLimit
 }
 
 // Summary counts, for every status, the rows written from since and before
@@ -27,12 +30,13 @@ func (r Reader) Summary(ctx context.Context, connector string, since, until time
 	if err != nil {
 		return nil, err
 	}
-	from, to := roundUp(since, time.Minute), mark.Closed
+	finest := slices.Min(r.widths())
+	from, to := roundUp(since, finest), mark.Closed.Truncate(finest)
 	if !until.IsZero() {
-		to = timex.Earlier(to, until.Truncate(time.Minute))
+		to = timex.Earlier(to, until.Truncate(finest))
 	}
 	if !from.Before(to) {
-		counts, err := r.Store.CountRows(ctx, connector, since, until)
+		counts, err := r.countRows(ctx, connector, since, until)
 		return sum(zeros(), counts), err
 	}
 	total, err := r.closed(ctx, connector, from, to, widths)
@@ -44,7 +48,7 @@ func (r Reader) Summary(ctx context.Context, connector string, since, until time
 		if edge[0].Equal(edge[1]) {
 			continue
 		}
-		partial, err := r.Store.CountRows(ctx, connector, edge[0], edge[1])
+		partial, err := r.countRows(ctx, connector, edge[0], edge[1])
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +72,7 @@ func (r Reader) closed(ctx context.Context, connector string, from, to time.Time
 		return total, err
 	}
 	for _, b := range buckets {
-		add(&total, b.Tally)
+		add(&total, r.within(b.Tally))
 	}
 	for _, edge := range [][2]time.Time{{from, first}, {last, to}} {
 		rest, err := r.closed(ctx, connector, edge[0], edge[1], widths[1:])
@@ -87,6 +91,12 @@ func (r Reader) open(ctx context.Context, connector string) (*store.TallyMark, [
 		return nil, nil, err
 	}
 	live, err := r.Store.Live(ctx, connector, mark.Closed, time.Now().Add(time.Minute))
+	if r.Limit.IsSet() {
+		for _, t := range live {
+			t.Tally, t.AcceptedAgo = r.within(t.Tally), nil
+		}
+		maps.DeleteFunc(mark.LastRow, func(flow string, _ time.Time) bool { return !r.Limit.AllowsFlow(flow) })
+	}
 	return mark, live, err
 }
 
@@ -107,9 +117,9 @@ const MaxPoints = 2000
 
 // Series returns a point for each step, oldest first, from the one that holds
 // since to the one that holds the moment before until. A step is a whole number
-// of minutes, and steps are aligned in UTC.
+// of minutes, or under a limit of hours, and steps are aligned in UTC.
 func (r Reader) Series(ctx context.Context, connector string, since, until time.Time, step time.Duration) ([]Point, error) {
-	fits := slices.IndexFunc(widths, func(width time.Duration) bool { return step%width == 0 })
+	fits := slices.IndexFunc(r.widths(), func(width time.Duration) bool { return step%width == 0 })
 	if step <= 0 || fits < 0 || until.Sub(since)/step >= MaxPoints {
 		return nil, fmt.Errorf("a series needs a step of whole minutes and fewer than %d of them", MaxPoints)
 	}
@@ -132,7 +142,7 @@ func (r Reader) Series(ctx context.Context, connector string, since, until time.
 		return nil, err
 	}
 	for _, b := range buckets {
-		plot(b.Start, b.Tally)
+		plot(b.Start, r.within(b.Tally))
 	}
 	_, live, err := r.open(ctx, connector)
 	for _, t := range live {

@@ -10,6 +10,7 @@ import (
 
 	"spokesync/internal/auth"
 	"spokesync/internal/connector"
+	"spokesync/internal/platform/slicex"
 )
 
 // Connector is one HubSpot account and app.
@@ -76,11 +77,11 @@ func (g connectors) Register(a *API) {
 	}, g.create)
 	Handle(a, Route{
 		ID: "list-connectors", Summary: "List connectors",
-		Method: http.MethodGet, Path: "/api/connectors", Role: auth.Viewer,
+		Method: http.MethodGet, Path: "/api/connectors", Role: auth.Viewer, Reach: auth.ByBrand,
 	}, g.list)
 	Handle(a, Route{
 		ID: "get-connector", Summary: "Read a connector, with its status and breakers",
-		Method: http.MethodGet, Scope: InConnector, Role: auth.Viewer,
+		Method: http.MethodGet, Scope: InConnector, Role: auth.Viewer, Reach: auth.ByBrand,
 	}, func(_ context.Context, by Caller, _ *Nothing) (Connector, error) {
 		return viewConnector(by.Connector), nil
 	})
@@ -90,7 +91,7 @@ func (g connectors) Register(a *API) {
 	}, g.setStatus)
 	Handle(a, Route{
 		ID: "reset-breaker", Summary: "Close one flow's breaker",
-		Method: http.MethodPost, Scope: InConnector, Path: "/flows/{flow_name}/breaker/reset", Role: auth.Operator,
+		Method: http.MethodPost, Scope: InConnector, Path: "/flows/{flow_name}/breaker/reset", Role: auth.Operator, Reach: auth.ByBrand,
 	}, g.resetBreaker)
 }
 
@@ -107,7 +108,7 @@ func (g connectors) list(ctx context.Context, by Caller, in *Paging) (List[Conne
 	if err != nil {
 		return List[Connector]{}, err
 	}
-	all = slices.DeleteFunc(all, func(c *connector.Connector) bool { return !by.Sees(c.Org) })
+	all = slicex.Map(slicex.Filter(all, by.SeesConnector), func(c *connector.Connector) *connector.Connector { return c.Within(by.Brands) })
 	return PageOf(*in, all, func(c *connector.Connector) (time.Time, string) { return c.CreatedAt, c.ID }, viewConnector)
 }
 
@@ -120,5 +121,5 @@ type flowPath struct {
 }
 
 func (g connectors) resetBreaker(ctx context.Context, by Caller, in *flowPath) (Connector, error) {
-	return viewed(viewConnector)(g.service.ResetBreaker(ctx, by.Actor, by.Connector.ID, in.Flow))
+	return viewed(viewConnector)(g.service.ResetBreaker(ctx, by.Actor, by.Connector, in.Flow))
 }

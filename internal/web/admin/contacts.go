@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -34,16 +35,28 @@ type contactPath struct {
 func (g contacts) Register(a *API) {
 	Handle(a, Route{
 		ID: "look-up-contact", Summary: "Find a person, and say why they would not get mail",
-		Method: http.MethodPost, Scope: InConnector, Path: "/contacts/lookup", Role: auth.Viewer,
+		Method: http.MethodPost, Scope: InConnector, Path: "/contacts/lookup", Role: auth.Viewer, Reach: auth.ByBrand,
 	}, g.lookup)
 	Handle(a, Route{
 		ID: "export-contact", Summary: "Export all that is kept about a person",
-		Method: http.MethodGet, Scope: InConnector, Path: "/contacts/{key}/export", Role: auth.Operator,
+		Method: http.MethodGet, Scope: InConnector, Path: "/contacts/{key}/export", Role: auth.Operator, Reach: auth.ByBrand,
 	}, g.export)
 	Handle(a, Route{
 		ID: "erase-contact", Summary: "Erase a person",
 		Method: http.MethodDelete, Scope: InConnector, Path: "/contacts/{key}", Role: auth.Operator,
 	}, g.erase)
+	Handle(a, Route{
+		ID: "export-address", Summary: "Export all that is kept about an address, also one without a contact",
+		Method: http.MethodPost, Scope: InConnector, Path: "/contacts/export", Role: auth.Operator, Reach: auth.ByBrand,
+	}, g.exportAddress)
+	Handle(a, Route{
+		ID: "erase-addresses", Summary: "Erase the people who have some addresses",
+		Method: http.MethodPost, Scope: InConnector, Path: "/contacts/erase", Role: auth.Operator,
+	}, g.eraseAddresses)
+	Handle(a, Route{
+		ID: "unsubscribe-contact", Summary: "Unsubscribe a person, on their request",
+		Method: http.MethodPost, Scope: InConnector, Path: "/contacts/{key}/unsubscribe", Role: auth.Operator, Reach: auth.ByBrand,
+	}, g.unsubscribe)
 	Handle(a, Route{
 		ID: "create-link", Summary: "Make a link for one person",
 		Method: http.MethodPost, Scope: InConnector, Path: "/links", Role: auth.Operator,
@@ -59,16 +72,44 @@ func (g contacts) lookup(ctx context.Context, by Caller, in *struct{ Body Lookup
 }
 
 func (g contacts) export(ctx context.Context, by Caller, in *contactPath) (*privacy.Export, error) {
-	return g.privacy.Export(ctx, by.Actor, by.Connector, in.Key)
+	return g.privacy.Export(ctx, by.Actor, by.Connector, privacy.Who{Key: in.Key})
+}
+
+func (g contacts) exportAddress(ctx context.Context, by Caller, in *struct{ Body LookupRequest }) (*privacy.Export, error) {
+	return g.privacy.Export(ctx, by.Actor, by.Connector, privacy.Who{Email: in.Body.Email})
+}
+
+type unsubscribeInput struct {
+	Key  string `path:"key" maxLength:"100"`
+	Body *privacy.UnsubscribeRequest
+}
+
+func (g contacts) unsubscribe(ctx context.Context, by Caller, in *unsubscribeInput) (privacy.Unsubscribed, error) {
+	return g.privacy.Unsubscribe(ctx, by.Actor, by.Connector, in.Key, *cmp.Or(in.Body, new(privacy.UnsubscribeRequest)))
 }
 
 type eraseInput struct {
 	Key     string `path:"key" maxLength:"100"`
 	HubSpot bool   `query:"hubspot" doc:"Also delete the contact in HubSpot, for good"`
+	Merged  bool   `query:"merged" doc:"Also erase the contacts that HubSpot has merged with this one"`
+	DryRun  bool   `query:"dry_run" doc:"Change nothing, and say what would go"`
 }
 
 func (g contacts) erase(ctx context.Context, by Caller, in *eraseInput) (privacy.Erased, error) {
-	return g.privacy.Erase(ctx, by.Actor, by.Connector, in.Key, in.HubSpot)
+	options := privacy.EraseOptions{InHubSpot: in.HubSpot, Merged: in.Merged, DryRun: in.DryRun}
+	return g.privacy.Erase(ctx, by.Actor, by.Connector, privacy.Who{Key: in.Key}, options)
+}
+
+// eraseAddressesInput also takes dry_run from the query, as the other erasure does. Ignoring it there would erase for real.
+type eraseAddressesInput struct {
+	DryRun bool `query:"dry_run"`
+	Body   privacy.EraseRequest
+}
+
+func (g contacts) eraseAddresses(ctx context.Context, by Caller, in *eraseAddressesInput) (List[privacy.AddressErased], error) {
+	in.Body.DryRun = in.Body.DryRun || in.DryRun
+	erased, err := g.privacy.EraseAddresses(ctx, by.Actor, by.Connector, in.Body)
+	return List[privacy.AddressErased]{Items: erased}, err
 }
 
 // LinkRequest asks for a link for one person.

@@ -21,12 +21,13 @@ type Key struct {
 	ID  string `json:"id"`
 	Key string `json:"key,omitempty" doc:"Shown once, on creation"`
 	KeyRequest
-	CreatedAt time.Time `json:"created_at"`
-	CreatedBy string    `json:"created_by"`
+	CreatedAt  time.Time `json:"created_at"`
+	CreatedBy  string    `json:"created_by"`
+	LastUsedAt time.Time `json:"last_used_at,omitzero" doc:"Up to ten minutes behind"`
 }
 
 func viewKey(k *store.APIKey) Key {
-	return Key{ID: k.ID, KeyRequest: KeyRequest{Name: k.Name, BrandID: k.BrandID}, CreatedAt: k.CreatedAt, CreatedBy: k.CreatedBy}
+	return Key{ID: k.ID, KeyRequest: KeyRequest{Name: k.Name, BrandID: k.BrandID}, CreatedAt: k.CreatedAt, CreatedBy: k.CreatedBy, LastUsedAt: k.LastUsedAt}
 }
 
 type keys struct{ auth *auth.Service }
@@ -34,15 +35,15 @@ type keys struct{ auth *auth.Service }
 func (g keys) Register(a *API) {
 	Handle(a, Route{
 		ID: "create-key", Summary: "Create an Event API key",
-		Method: http.MethodPost, Scope: InConnector, Path: "/keys", Role: auth.Operator, Status: http.StatusCreated,
+		Method: http.MethodPost, Scope: InConnector, Path: "/keys", Role: auth.Operator, Reach: auth.ByBrand, Status: http.StatusCreated,
 	}, g.create)
 	Handle(a, Route{
 		ID: "list-keys", Summary: "List Event API keys",
-		Method: http.MethodGet, Scope: InConnector, Path: "/keys", Role: auth.Viewer,
+		Method: http.MethodGet, Scope: InConnector, Path: "/keys", Role: auth.Viewer, Reach: auth.ByBrand,
 	}, g.list)
 	Handle(a, Route{
 		ID: "revoke-key", Summary: "Revoke an Event API key",
-		Method: http.MethodDelete, Scope: InConnector, Path: "/keys/{key_id}", Role: auth.Operator,
+		Method: http.MethodDelete, Scope: InConnector, Path: "/keys/{key_id}", Role: auth.Operator, Reach: auth.ByBrand,
 	}, g.revoke)
 }
 
@@ -58,7 +59,7 @@ func (g keys) create(ctx context.Context, by Caller, in *struct{ Body *KeyReques
 }
 
 func (g keys) list(ctx context.Context, by Caller, in *Paging) (List[Key], error) {
-	all, err := g.auth.Store.APIKeys(ctx, by.Connector.ID)
+	all, err := g.auth.Keys(ctx, by.Connector)
 	if err != nil {
 		return List[Key]{}, err
 	}

@@ -16,7 +16,7 @@ type overviews struct{ service *overview.Service }
 func (g overviews) Register(a *API) {
 	Handle(a, Route{
 		ID: "get-overview", Summary: "Say what flows, what waits and what has failed",
-		Method: http.MethodGet, Scope: InConnector, Path: "/overview", Role: auth.Viewer,
+		Method: http.MethodGet, Scope: InConnector, Path: "/overview", Role: auth.Viewer, Reach: auth.ByBrand,
 	}, g.read)
 }
 

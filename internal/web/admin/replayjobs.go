@@ -144,7 +144,7 @@ type replayJobs struct{ service *replay.Service }
 func (g replayJobs) Register(a *API) {
 	Handle(a, Route{
 		ID: "replay-sync-events", Summary: "Replay the failures that match a filter, given in the body or the query",
-		Method: http.MethodPost, Scope: InConnector, Path: "/sync-events/replay", Role: auth.Operator, Status: http.StatusAccepted,
+		Method: http.MethodPost, Scope: InConnector, Path: "/sync-events/replay", Role: auth.Operator, Reach: auth.ByBrand, Status: http.StatusAccepted,
 	}, g.replayFilter)
 	Handle(a, Route{
 		ID: "replay-range", Summary: "Replay what record mode archived between two times",
@@ -152,15 +152,15 @@ func (g replayJobs) Register(a *API) {
 	}, g.replayRange)
 	Handle(a, Route{
 		ID: "list-replay-jobs", Summary: "List replay jobs",
-		Method: http.MethodGet, Scope: InConnector, Path: "/replay-jobs", Role: auth.Viewer,
+		Method: http.MethodGet, Scope: InConnector, Path: "/replay-jobs", Role: auth.Viewer, Reach: auth.ByBrand,
 	}, g.list)
 	Handle(a, Route{
 		ID: "get-replay-job", Summary: "Read a replay job's progress",
-		Method: http.MethodGet, Scope: InConnector, Path: "/replay-jobs/{job_id}", Role: auth.Viewer,
+		Method: http.MethodGet, Scope: InConnector, Path: "/replay-jobs/{job_id}", Role: auth.Viewer, Reach: auth.ByBrand,
 	}, g.get)
 	Handle(a, Route{
 		ID: "cancel-replay-job", Summary: "Cancel a replay job",
-		Method: http.MethodDelete, Scope: InConnector, Path: "/replay-jobs/{job_id}", Role: auth.Operator,
+		Method: http.MethodDelete, Scope: InConnector, Path: "/replay-jobs/{job_id}", Role: auth.Operator, Reach: auth.ByBrand,
 	}, g.cancel)
 }
 
@@ -206,7 +206,7 @@ func (g replayJobs) replayRange(ctx context.Context, by Caller, in *rangeReplayI
 
 func (g replayJobs) list(ctx context.Context, by Caller, in *Paging) (List[ReplayJob], error) {
 	return Page(*in, func(after string, limit int) ([]*store.ReplayJob, string, error) {
-		return g.service.Store.ReplayJobs(ctx, by.Connector.ID, after, limit)
+		return g.service.Jobs(ctx, by.Connector, after, limit)
 	}, viewReplayJob)
 }
 

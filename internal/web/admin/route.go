@@ -40,6 +40,8 @@ type Route struct {
 	Path string
 	// Role is the least that the caller must have. It is empty only on an open mount.
 	Role auth.Role
+	// Reach says whether a caller who is limited to some brands may use it.
+	Reach auth.Reach
 	// Status is that of a success. The default is 200, or 204 for Nothing.
 	Status int
 	// Types are the Go types of the input and of the answer. Handle sets them, so that a test can
@@ -53,7 +55,7 @@ func (r Route) FullPath() string { return string(r.Scope) + r.Path }
 // Caller is who called, and what the route's scope resolved to.
 type Caller struct {
 	auth.Principal
-	// Connector is set on InConnector routes, and ScopeOrg on InOrg routes.
+	// Connector is set on InConnector routes, within the caller's brands, and ScopeOrg on InOrg routes.
 	Connector *connector.Connector
 	ScopeOrg  *connector.Org
 }
@@ -125,6 +127,9 @@ func (a *API) operation(route Route) huma.Operation {
 		Security:    []map[string][]string{{operatorScheme: {}}},
 		Middlewares: huma.Middlewares{a.middleware(route)},
 	}
+	if route.Reach == auth.ByBrand {
+		op.Description += " A token that is limited to some brands may use it, within those."
+	}
 	if route.Scope != Global {
 		op.Parameters = []*huma.Param{{Name: "id", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}}
 	}
@@ -146,8 +151,8 @@ func (a *API) middleware(route Route) func(huma.Context, func(huma.Context)) {
 }
 
 // guard calls next only for a caller who may use the route. It answers 401 without a valid token,
-// then 404 for a connector or org that is not the caller's, then 403 for too low a role. That order
-// keeps a 403 from showing that another org's connector exists.
+// then 404 for a connector or org that is not the caller's, then 403 for too low a role or too few brands.
+// That order keeps a 403 from showing that another org's connector exists.
 func (a *API) guard(route Route, next func(http.ResponseWriter, *http.Request, Caller) error) http.Handler {
 	return api.Serve(a.log, func(w http.ResponseWriter, r *http.Request) error {
 		ctx := r.Context()
@@ -162,7 +167,7 @@ func (a *API) guard(route Route, next func(http.ResponseWriter, *http.Request, C
 		case InOrg:
 			caller.ScopeOrg, err = a.auth.Org(ctx, principal, r.PathValue("id"))
 		}
-		if err := cmp.Or(err, principal.Require(route.Role)); err != nil {
+		if err := cmp.Or(err, principal.Admit(route.Role, route.Reach)); err != nil {
 			return err
 		}
 		w.Header().Set("Cache-Control", "no-store")

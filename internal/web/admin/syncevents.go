@@ -98,19 +98,19 @@ type syncEvents struct{ service *replay.Service }
 func (g syncEvents) Register(a *API) {
 	Handle(a, Route{
 		ID: "list-sync-events", Summary: "List how events ended",
-		Method: http.MethodGet, Scope: InConnector, Path: "/sync-events", Role: auth.Viewer,
+		Method: http.MethodGet, Scope: InConnector, Path: "/sync-events", Role: auth.Viewer, Reach: auth.ByBrand,
 	}, g.list)
 	Handle(a, Route{
 		ID: "summarize-sync-events", Summary: "Count sync events by status",
-		Method: http.MethodGet, Scope: InConnector, Path: "/sync-events/summary", Role: auth.Viewer,
+		Method: http.MethodGet, Scope: InConnector, Path: "/sync-events/summary", Role: auth.Viewer, Reach: auth.ByBrand,
 	}, g.summary)
 	Handle(a, Route{
 		ID: "get-sync-event", Summary: "Read a sync event with its snapshot and attempts",
-		Method: http.MethodGet, Scope: InConnector, Path: "/sync-events/{row}", Role: auth.Viewer,
+		Method: http.MethodGet, Scope: InConnector, Path: "/sync-events/{row}", Role: auth.Viewer, Reach: auth.ByBrand,
 	}, g.get)
 	Handle(a, Route{
 		ID: "replay-sync-event", Summary: "Run a failed event again under the active config",
-		Method: http.MethodPost, Scope: InConnector, Path: "/sync-events/{row}/replay", Role: auth.Operator,
+		Method: http.MethodPost, Scope: InConnector, Path: "/sync-events/{row}/replay", Role: auth.Operator, Reach: auth.ByBrand,
 	}, g.replay)
 }
 
@@ -127,7 +127,7 @@ func (g syncEvents) list(ctx context.Context, by Caller, in *rowListing) (List[S
 	}
 	filter.Open = in.Open
 	return Page(in.Paging, func(after string, limit int) ([]*event.Row, string, error) {
-		return g.service.Store.ListRows(ctx, by.Connector.ID, filter, after, limit)
+		return g.service.Rows(ctx, by.Connector, filter, after, limit)
 	}, viewSyncEvent)
 }
 
@@ -136,7 +136,7 @@ func (g syncEvents) summary(ctx context.Context, by Caller, in *Period) (StatusC
 	if err != nil {
 		return nil, err
 	}
-	counts, err := tally.Reader{Store: g.service.Store}.Summary(ctx, by.Connector.ID, filter.Since, filter.Until)
+	counts, err := tally.Reader{Store: g.service.Store, Limit: by.Connector.Limit}.Summary(ctx, by.Connector.ID, filter.Since, filter.Until)
 	return StatusCounts(counts), err
 }
 

@@ -17,8 +17,11 @@ import (
 	"spokesync/internal/auth"
 	"spokesync/internal/connector"
 	"spokesync/internal/contact/lookup"
+	"spokesync/internal/contact/privacy"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
 	"spokesync/internal/replay"
+	"spokesync/internal/report/audience"
 	"spokesync/internal/report/overview"
 	"spokesync/internal/store"
 	"spokesync/internal/web/admin"
@@ -41,7 +44,9 @@ type Dashboard struct {
 	Auth       *auth.Service
 	Connectors *connector.Service
 	Overviews  *overview.Service
+	Audience   *audience.Service
 	People     *lookup.Service
+	Privacy    *privacy.Service
 	Replays    *replay.Service
 	Sessions   *signin.Sessions
 	// Provider is nil where operators sign in by token alone.
@@ -107,11 +112,10 @@ func (d *Dashboard) serve(handle func(*visit) error) http.Handler {
 }
 
 // guard runs a route's handler only for a visitor who may use it. It needs a session, then answers
-// 404 for a connector that is not in the visitor's orgs, then 403 for too low a role.
+// 404 for a connector that is not the visitor's, then 403 for too low a role or too few brands.
 func (d *Dashboard) guard(route Route) func(*visit) error {
 	return func(v *visit) error {
-		id, err := d.identify(v)
-		if err != nil {
+		if err := d.identify(v); err != nil {
 			return err
 		}
 		i := slices.IndexFunc(v.Connectors, func(c *connector.Connector) bool { return c.ID == v.r.PathValue("connector") })
@@ -123,8 +127,9 @@ func (d *Dashboard) guard(route Route) func(*visit) error {
 		if err != nil {
 			return err
 		}
-		v.Principal, v.Connector, v.Config = id.In(conn.Org), conn, cfg
-		if err := v.Require(route.Role); err != nil {
+		v.Principal = v.identity.For(conn, route.Role)
+		v.Connector, v.Config = conn.Within(v.Brands), cfg.Within(v.Brands)
+		if err := v.Admit(route.Role, route.Reach); err != nil {
 			return err
 		}
 		return route.handle(d, v)
@@ -132,21 +137,21 @@ func (d *Dashboard) guard(route Route) func(*visit) error {
 }
 
 // identify finds who is signed in, and the connectors that they see, the default one first.
-func (d *Dashboard) identify(v *visit) (signin.Identity, error) {
+func (d *Dashboard) identify(v *visit) error {
 	id, err := d.Sessions.Identify(v.r)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	all, err := connector.List(v.r.Context(), d.Store)
-	v.Connectors = slices.DeleteFunc(all, func(c *connector.Connector) bool { return !id.In(c.Org).Sees(c.Org) })
+	v.Connectors = slicex.Filter(all, func(c *connector.Connector) bool { return id.For(c, auth.Viewer).SeesConnector(c) })
 	order := func(c *connector.Connector) string { return strings.TrimPrefix(c.ID, connector.Default) }
 	slices.SortFunc(v.Connectors, func(a, b *connector.Connector) int { return cmp.Compare(order(a), order(b)) })
-	v.Actor = id[0].Actor
-	return id, err
+	v.identity, v.Actor = id, id[0].Actor
+	return err
 }
 
 func (d *Dashboard) home(v *visit) error {
-	if _, err := d.identify(v); err != nil {
+	if err := d.identify(v); err != nil {
 		return err
 	}
 	if len(v.Connectors) == 0 {

@@ -84,7 +84,7 @@ func (d *Dashboard) eventsPage(v *visit) error {
 		v.redirect(v.Base() + "/events?" + query.Encode())
 		return nil
 	}
-	rows, next, err := d.Store.ListRows(v.r.Context(), v.Connector.ID, filter.rows(), cursor, pageSize)
+	rows, next, err := d.Replays.Rows(v.r.Context(), v.Connector, filter.rows(), cursor, pageSize)
 	if err != nil {
 		return err
 	}

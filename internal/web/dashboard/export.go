@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"spokesync/internal/event"
+	"spokesync/internal/platform/spreadsheet"
 )
 
 // An export is cut short at the first of these limits that it meets. A Lambda function can answer
@@ -52,7 +52,7 @@ func (d *Dashboard) exportEvents(v *visit) error {
 func (d *Dashboard) exportRows(v *visit, file csvFile, began time.Time) (written int, complete bool, _ error) {
 	filter, cursor := filterOf(v.r).rows(), ""
 	for {
-		rows, next, err := d.Store.ListRows(v.r.Context(), v.Connector.ID, filter, cursor, 500)
+		rows, next, err := d.Replays.Rows(v.r.Context(), v.Connector, filter, cursor, 500)
 		if err != nil {
 			return written, false, err
 		}
@@ -99,23 +99,7 @@ func exportRecord(r *event.Row) []string {
 	}
 	return []string{
 		r.ID, r.EventID(), r.CreatedAt.UTC().Format(time.RFC3339), string(r.Status), string(r.Direction),
-		asText(r.Entity), asText(r.ExternalID), asText(strings.Join(r.Flows, " ")),
-		strconv.Itoa(r.ConfigVersion), asText(r.ErrorCode), asText(r.ErrorDetail), strconv.FormatBool(r.Replayable()), string(replayStatus),
+		spreadsheet.Guard(r.Entity), spreadsheet.Guard(r.ExternalID), spreadsheet.Guard(strings.Join(r.Flows, " ")),
+		strconv.Itoa(r.ConfigVersion), spreadsheet.Guard(r.ErrorCode), spreadsheet.Guard(r.ErrorDetail), strconv.FormatBool(r.Replayable()), string(replayStatus),
 	}
-}
-
-var (
-	// interpreted is what a spreadsheet would take for a formula, a number, a date or a truth value.
-	interpreted = regexp.MustCompile(`(?i)^(\PL|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?[-/., ]*\d)`)
-	// innerFormula would begin a cell where a spreadsheet splits on semicolons or tabs.
-	innerFormula = regexp.MustCompile(`([;\t\r\n][\s"]*)([=+@-])`)
-)
-
-// asText keeps a spreadsheet from running a user's text as a formula, or from rewriting it as a
-// number or a date, by putting an apostrophe before it.
-func asText(cell string) string {
-	if interpreted.MatchString(cell) {
-		cell = "'" + cell
-	}
-	return innerFormula.ReplaceAllString(cell, "$1'$2")
 }

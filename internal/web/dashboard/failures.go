@@ -23,7 +23,7 @@ type causeCard struct {
 }
 
 func (d *Dashboard) failuresPage(v *visit) error {
-	failures, err := d.Overviews.Failures(v.r.Context(), v.Connector.ID)
+	failures, err := d.Overviews.Failures(v.r.Context(), v.Connector)
 	if err != nil {
 		return err
 	}

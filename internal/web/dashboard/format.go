@@ -16,12 +16,21 @@ var functions = template.FuncMap{
 	"advise": overview.Advise,
 	"number": overview.Number[int64],
 	"count":  overview.Number[int],
+	"signed": signed,
 	"since":  func(t time.Time) string { return overview.Span(time.Since(t)) },
 	"stamp":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 	"clock":  func(t time.Time) string { return t.UTC().Format("15:04:05") },
 	"lately": func(t time.Time) string { return overview.Lately(time.Now(), t) },
 	"words":  strings.NewReplacer("_", " ").Replace,
 	"json":   indented,
+}
+
+// signed writes a change with its sign, as in +1,200.
+func signed(n int64) string {
+	if n > 0 {
+		return "+" + overview.Number(n)
+	}
+	return overview.Number(n)
 }
 
 // indented lays out users' JSON, and cuts it short where a page would become unwieldy.

@@ -13,6 +13,9 @@ const (
 	jobCancelled       notice = "job-cancelled"
 	restored           notice = "restored"
 	revoked            notice = "revoked"
+	recounting         notice = "recounting"
+	unsubscribed       notice = "unsubscribed"
+	leftAlready        notice = "left-already"
 	deadLetterReplayed notice = "redriven"
 	deadLetterDropped  notice = "needless"
 	deadLetterDeleted  notice = "discarded"
@@ -27,6 +30,9 @@ var notices = map[notice]string{
 	jobCancelled:       "The job is cancelled. What it had already queued still runs.",
 	restored:           "That config is active again, as a new version.",
 	revoked:            "The token is revoked, and its sessions have ended.",
+	recounting:         "A recount begins within a minute. Until it ends, the present counts go on.",
+	unsubscribed:       "The opt-out is stored. The history shows when it has reached HubSpot.",
+	leftAlready:        "They had left already, so nothing has changed.",
 	deadLetterReplayed: "The message's event is on its way again.",
 	deadLetterDropped:  "The message is deleted, since it names no event that needs another run.",
 	deadLetterDeleted:  "The message is deleted.",

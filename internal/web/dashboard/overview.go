@@ -25,6 +25,15 @@ type flowTable struct {
 }
 
 func (d *Dashboard) overviewPage(v *visit) error {
+	if v.Brands.IsSet() {
+		// The overview is about what brands share. A brand's own page has its health.
+		path := "/audience"
+		if len(v.Config.Brands) == 1 {
+			path += "/" + v.Config.Brands[0].ID
+		}
+		v.redirect(v.Base() + path)
+		return nil
+	}
 	over := overview.RangeFor(v.r.FormValue("range"), v.Connector)
 	o, err := d.Overviews.Read(v.r.Context(), v.Connector, over)
 	if err != nil {
@@ -56,6 +65,6 @@ func (d *Dashboard) resume(v *visit) error {
 }
 
 func (d *Dashboard) resetBreaker(v *visit) error {
-	_, err := d.Connectors.ResetBreaker(v.r.Context(), v.Actor, v.Connector.ID, v.r.PathValue("flow"))
+	_, err := d.Connectors.ResetBreaker(v.r.Context(), v.Actor, v.Connector, v.r.PathValue("flow"))
 	return v.done(err, "/flows", breakerReset)
 }

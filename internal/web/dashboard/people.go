@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/contact/lookup"
 	"spokesync/internal/problem"
@@ -12,14 +13,32 @@ import (
 
 type peopleData struct {
 	Typed, Error string
-	// Unknown is set when the address was looked for and not found.
+	// Unknown is set when the address was looked for and not found. Remark is what is known of it all the same.
 	Unknown bool
+	Remark  string
 	*lookup.Person
 }
 
-// Blocked reports whether anything is known to keep mail from the person.
-func (p peopleData) Blocked() bool {
-	return slices.ContainsFunc(p.Reasons, func(r lookup.Reason) bool { return r.Code != "hubspot_unchecked" })
+// Verdict is the state of the card that says whether mail would come: attention, flowing, or unknown
+// if nothing stands in the way and HubSpot could not be asked.
+func (p peopleData) Verdict() string {
+	switch {
+	case slices.ContainsFunc(p.Reasons, func(r lookup.Reason) bool { return r.Code != "hubspot_unchecked" }):
+		return "attention"
+	case len(p.Reasons) > 0:
+		return "unknown"
+	default:
+		return "flowing"
+	}
+}
+
+// Asked is the address that the verdict is about, which may be a former one.
+func (p peopleData) Asked() string {
+	email, err := subscription.ParseAddress(p.Typed)
+	if err != nil || subscription.SameAddress(email, p.Email) {
+		return p.Email
+	}
+	return email
 }
 
 // BrandTitle is the name of one of the person's brands.
@@ -28,6 +47,14 @@ func (p peopleData) BrandTitle(id string) string {
 		return p.Desired.Brands[i].Name
 	}
 	return id
+}
+
+// Entry finds a moment's entry in the history. It is nil for one that is no request.
+func (p peopleData) Entry(m lookup.Moment) *lookup.HistoryEntry {
+	if i := slices.IndexFunc(p.History, func(entry lookup.HistoryEntry) bool { return entry.EventID == m.EventID }); i >= 0 {
+		return &p.History[i]
+	}
+	return nil
 }
 
 var peopleView = view{Template: "people", Section: "People", Title: "People"}
@@ -43,13 +70,15 @@ func (d *Dashboard) lookUp(v *visit) error {
 	if err == nil {
 		return render(v, as, data)
 	}
-	data.Unknown = errors.Is(err, contact.ErrUnknown)
 	p, ok := errors.AsType[*problem.Problem](err)
+	data.Unknown = ok && p.Code == contact.ErrUnknown.Code
 	if !ok || p.Kind != problem.Invalid && !data.Unknown {
 		return err
 	}
-	as.status = api.Status(p)
-	data.Error = p.Details["email"]
+	if data.Unknown && !errors.Is(err, contact.ErrUnknown) {
+		data.Remark = p.Message
+	}
+	as.status, data.Error = api.Status(p), p.Details["email"]
 	return render(v, as, data)
 }
 

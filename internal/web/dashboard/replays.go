@@ -25,7 +25,7 @@ func (d *Dashboard) replayCause(v *visit) error {
 }
 
 func (d *Dashboard) replaysPage(v *visit) error {
-	jobs, next, err := d.Store.ReplayJobs(v.r.Context(), v.Connector.ID, v.r.FormValue("cursor"), pageSize)
+	jobs, next, err := d.Replays.Jobs(v.r.Context(), v.Connector, v.r.FormValue("cursor"), pageSize)
 	if err != nil {
 		return err
 	}

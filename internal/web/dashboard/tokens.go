@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"spokesync/internal/auth"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
 	"spokesync/internal/store"
 )
@@ -37,6 +38,10 @@ func (d *Dashboard) createToken(v *visit) error {
 	grant := auth.Grant{Name: strings.TrimSpace(v.r.PostFormValue("name")), Role: auth.Role(v.r.PostFormValue("role"))}
 	if utf8.RuneCountInString(grant.Name) > 100 {
 		return problem.Fields{"name": "is longer than 100 characters"}.Err(problem.Invalid, "invalid_request")
+	}
+	// "All brands" has the empty value. Beside others it is ignored, which errs on the side of less.
+	if brands := slicex.Filter(v.r.PostForm["brands"], func(brand string) bool { return brand != "" }); len(brands) > 0 {
+		grant.Connector, grant.Brands = v.Connector.ID, brands
 	}
 	if grant.Role != auth.PlatformAdmin {
 		grant.Org = v.Connector.Org

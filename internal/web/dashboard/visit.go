@@ -8,14 +8,16 @@ import (
 	"spokesync/internal/config"
 	"spokesync/internal/connector"
 	"spokesync/internal/report/overview"
+	"spokesync/internal/web/signin"
 )
 
 // visit is one request. guard fills in all but w and r. Templates can use its exported fields and
 // methods.
 type visit struct {
-	w http.ResponseWriter
-	r *http.Request
-	// Principal is the visitor's role in the connector's org.
+	w        http.ResponseWriter
+	r        *http.Request
+	identity signin.Identity
+	// Principal is the visitor as the route's role has them. Connector and Config are within their brands.
 	auth.Principal
 	Connector *connector.Connector
 	Config    *config.Config
@@ -28,8 +30,24 @@ func connectorPath(id string) string { return root + "/c/" + id }
 // Base is the path of the connector's overview, and the start of its other pages'.
 func (v *visit) Base() string { return connectorPath(v.Connector.ID) }
 
-// CanOperate reports whether the visitor may change things.
-func (v *visit) CanOperate() bool { return v.Role.Includes(auth.Operator) }
+// operator is the visitor as an action would have them, which may be over fewer brands than a page.
+func (v *visit) operator() auth.Principal { return v.identity.For(v.Connector, auth.Operator) }
+
+// CanOperate reports whether the visitor may change things, for at least some brand.
+func (v *visit) CanOperate() bool { return v.operator().Admit(auth.Operator, auth.ByBrand) == nil }
+
+// CanOperateAll reports whether they may also change what concerns every brand.
+func (v *visit) CanOperateAll() bool { return v.operator().Admit(auth.Operator, auth.Whole) == nil }
+
+// CanOperateBrand reports whether they may change things for one brand.
+func (v *visit) CanOperateBrand(brand string) bool {
+	return v.CanOperate() && v.operator().Brands.Allows(brand)
+}
+
+// OperatesAllShown reports whether they may change things for every brand that the page shows.
+func (v *visit) OperatesAllShown() bool {
+	return v.CanOperate() && v.operator().Brands.Covers(v.Brands)
+}
 
 func (v *visit) redirect(path string) { http.Redirect(v.w, v.r, path, http.StatusSeeOther) }
 

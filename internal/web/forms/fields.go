@@ -127,6 +127,10 @@ func (f formFields) request(brand *catalog.Brand) (subscription.Request, error) 
 			faults.Add(name, `is not UTF-8: give the form accept-charset="utf-8"`)
 		}
 	}
+	// Counts by form name nobody, so the form's name is read without consent to analytics.
+	if form := f.first("attribution.form"); form != "" {
+		r.Attribution = subscription.Touch{"form": form}
+	}
 	if f.ticked("analytics", config.AttributionChoice, "choices."+config.AttributionChoice) {
 		r.Analytics, r.Attribution = new(true), subscription.Touch{}
 		for _, part := range subscription.TouchParts {

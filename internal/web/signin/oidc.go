@@ -73,7 +73,7 @@ func (p *Provider) Finish(w http.ResponseWriter, r *http.Request) error {
 	id, groups := fromGroups(actor, groups)
 	if len(id) == 0 {
 		return problem.New(problem.Forbidden, "no_role", fmt.Sprintf(
-			"Your account has no role here. Ask an administrator to add it to platform_admin, <org>:operator or <org>:viewer, in the claim %s.", claim))
+			"Your account has no role here. Ask an administrator to add it to platform_admin, <org>:<role> or <org>:<role>:<connector>:<brands>, with the role operator or viewer, in the claim %s.", claim))
 	}
 	return p.Sessions.start(w, r, actor, &store.Session{Actor: actor, Groups: groups})
 }

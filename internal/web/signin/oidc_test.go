@@ -1,6 +1,7 @@
 package signin_test
 
 import (
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"spokesync/internal/auth"
+	"spokesync/internal/connector"
 	"spokesync/internal/web/signin"
 	"spokesync/internal/web/signin/signintest"
 )
@@ -44,6 +46,37 @@ func (f federation) finish(r *http.Request) (signin.Identity, error) {
 	return f.Sessions.Identify(after(w, "/"))
 }
 
+func inOrg(id signin.Identity, org string) auth.Principal {
+	return id.For(&connector.Connector{ID: "main", Org: org}, auth.Viewer)
+}
+
+func TestGroupsGiveRolesBrandByBrand(t *testing.T) {
+	f := federate(t)
+	id, err := f.finish(f.callback(signintest.Claims{"groups": []string{
+		"shop:viewer:main:garden,kitchen", "shop:operator:main:cellar",
+		"news:viewer", "news:operator:daily:sport",
+		"blog:operator:blog", "blog:operator:blog:", "blog:operator::post", "blog:platform_admin:blog:post",
+	}}))
+	require.NoError(t, err)
+	for _, c := range []struct {
+		org, connector string
+		needs          auth.Role
+		want           string
+	}{
+		{"shop", "main", auth.Viewer, "viewer [cellar garden kitchen]"},
+		{"shop", "main", auth.Operator, "operator [cellar]"},
+		{"shop", "second", auth.Viewer, " []"},
+		{"news", "daily", auth.Viewer, "viewer []"},
+		{"news", "daily", auth.Operator, "operator [sport]"},
+		{"news", "weekly", auth.Operator, "viewer []"},
+		{"news", "main", auth.Operator, "viewer []"},
+		{"blog", "blog", auth.Viewer, " []"},
+	} {
+		p := id.For(&connector.Connector{ID: c.connector, Org: c.org}, c.needs)
+		assert.Equal(t, c.want, fmt.Sprint(p.Role, " ", p.Brands), c)
+	}
+}
+
 func TestGroupsGiveRolesOrgByOrg(t *testing.T) {
 	f := federate(t)
 	id, err := f.finish(f.callback(signintest.Claims{
@@ -51,14 +84,14 @@ func TestGroupsGiveRolesOrgByOrg(t *testing.T) {
 		"groups": []string{"staff", "shop:viewer", "shop:operator", "news:viewer", "blog:platform_admin"},
 	}))
 	require.NoError(t, err)
-	assert.Equal(t, auth.Principal{Actor: "operator@example.com", Role: auth.Operator, Org: "shop"}, id.In("shop"))
-	assert.Equal(t, auth.Viewer, id.In("news").Role)
-	assert.Zero(t, id.In("blog"))
+	assert.Equal(t, auth.Principal{Actor: "operator@example.com", Role: auth.Operator, Org: "shop"}, inOrg(id, "shop"))
+	assert.Equal(t, auth.Viewer, inOrg(id, "news").Role)
+	assert.Zero(t, inOrg(id, "blog"))
 
 	f.GroupsClaim = "cognito:groups"
 	id, err = f.finish(f.callback(signintest.Claims{"email": "unchecked@example.com", "cognito:groups": "platform_admin"}))
 	require.NoError(t, err)
-	assert.Equal(t, auth.Principal{Actor: "unchecked@example.com (person-1)", Role: auth.PlatformAdmin}, id.In("any"))
+	assert.Equal(t, auth.Principal{Actor: "unchecked@example.com (person-1)", Role: auth.PlatformAdmin}, inOrg(id, "any"))
 }
 
 func TestTokensThatLetNobodyIn(t *testing.T) {

@@ -64,8 +64,8 @@ func TestASessionEnds(t *testing.T) {
 				r := after(signIn(t, s, secret), "/")
 				id, err := s.Identify(r)
 				require.NoError(t, err)
-				assert.Equal(t, auth.Viewer, id.In("default").Role)
-				assert.Zero(t, id.In("other"))
+				assert.Equal(t, auth.Viewer, inOrg(id, "default").Role)
+				assert.Zero(t, inOrg(id, "other"))
 
 				end(t, s, r, token.ID)
 				_, err = s.Identify(r)

@@ -32,31 +32,70 @@ type columns struct {
 	decidedAt, confirmedAt, optInAt, optOutAt, cleanedAt int
 	// bounced and invalid are where HubSpot's export says that it cannot mail an address.
 	bounced, invalid int
+	// optInIP and confirmIP are Mailchimp's.
+	optInIP, confirmIP int
+	// These are read only where rows name their own products.
+	brand, product, source, text, version, pageURL, confirmed, ip int
 	// optedOutOfType are HubSpot's, one for each subscription type, which may be another product's.
 	optedOut, optedOutOfType []int
 	fields                   map[string]int
 	unread                   []string
 }
 
-func columnsOf(header, fields []string) columns {
-	read := map[int]bool{}
-	find := func(names ...string) int {
-		for _, name := range names {
-			if i := slices.IndexFunc(header, func(heading string) bool { return fold(heading) == name }); i >= 0 {
-				read[i] = true
-				return i
-			}
+// indexOf finds the first of some folded names that a header has.
+func indexOf(header []string, names ...string) int {
+	for _, name := range names {
+		if i := slices.IndexFunc(header, func(heading string) bool { return fold(heading) == name }); i >= 0 {
+			return i
 		}
-		return -1
+	}
+	return -1
+}
+
+func emailColumn(header []string) int { return indexOf(header, "email", "emailaddress") }
+
+func isExport(header []string) bool {
+	return indexOf(header, "contactkey") >= 0 && indexOf(header, "brand") >= 0 && indexOf(header, "product") >= 0
+}
+
+// isReserved reports whether a heading means something other than a field to an export's reader.
+func isReserved(heading string) bool { return len(columnsOf([]string{heading}, nil, true).unread) == 0 }
+
+func columnsOf(header, fields []string, ownProducts bool) columns {
+	read := map[int]bool{emailColumn(header): true}
+	find := func(names ...string) int {
+		i := indexOf(header, names...)
+		read[i] = true
+		return i
+	}
+	ownProducts = ownProducts || isExport(header)
+	findOwn := func(name string) int {
+		if !ownProducts {
+			return -1
+		}
+		return find(name)
 	}
 	c := columns{
-		email: find("email", "emailaddress"), status: find("status", "subscriptionstatus", "emailmarketingstatus"),
+		email: emailColumn(header), status: find("status", "subscriptionstatus", "emailmarketingstatus"),
 		decidedAt: find("consentedat"), confirmedAt: find("confirmtime"), optInAt: find("optintime"),
 		optOutAt: find("unsubscribedat", "unsubtime"), cleanedAt: find("cleantime"), fields: map[string]int{},
 		bounced: find("emailhardbouncereason", "hsemailhardbouncereasonenum"), invalid: find("invalidemailaddress", "hsemailbadaddress"),
+		optInIP: find("optinip"), confirmIP: find("confirmip"),
+		brand: findOwn("brand"), product: findOwn("product"), source: findOwn("source"), text: findOwn("consenttext"),
+		version: findOwn("consentversion"), pageURL: findOwn("pageurl"), confirmed: findOwn("confirmedat"), ip: findOwn("ip"),
 	}
+	// A person gets a new key, and HubSpot says for itself whom it cannot mail.
+	findOwn("contactkey")
+	findOwn("undeliverable")
 	for _, name := range fields {
-		c.fields[name] = find(append([]string{fold(name)}, exportHeadings[name]...)...)
+		switch exact := slices.Index(header, name); {
+		case ownProducts && isReserved(name):
+			c.fields[name] = find(fold(fieldPrefix + name))
+		case exact >= 0:
+			c.fields[name], read[exact] = exact, true
+		default:
+			c.fields[name] = find(append([]string{fold(name)}, exportHeadings[name]...)...)
+		}
 	}
 	for i, heading := range header {
 		switch name := fold(heading); {

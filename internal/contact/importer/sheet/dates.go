@@ -29,7 +29,7 @@ var (
 )
 
 // parseDate returns the zero time for an empty cell.
-func parseDate(cell, order string, zone *time.Location) (time.Time, error) {
+func parseDate(column, cell, order string, zone *time.Location) (time.Time, error) {
 	if cell == "" {
 		return time.Time{}, nil
 	} else if serialDate.MatchString(cell) {
@@ -51,9 +51,9 @@ func parseDate(cell, order string, zone *time.Location) (time.Time, error) {
 	case isMDY && order != "dmy":
 		return mdy, nil
 	case isDMY || isMDY:
-		return time.Time{}, fmt.Errorf("consented_at: %q is no date with --date-order %s", cell, order)
+		return time.Time{}, fmt.Errorf("%s: %q is no date with --date-order %s", column, cell, order)
 	}
-	return time.Time{}, fmt.Errorf("consented_at: %q is not a date such as 2026-01-31 or 2026-01-31T09:30:00Z", cell)
+	return time.Time{}, fmt.Errorf("%s: %q is not a date such as 2026-01-31 or 2026-01-31T09:30:00Z", column, cell)
 }
 
 // fromSerial reads what a spreadsheet saves for a date that has lost its format: days since 30 December 1899.

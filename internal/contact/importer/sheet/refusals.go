@@ -3,7 +3,8 @@ package sheet
 import (
 	"encoding/csv"
 	"os"
-	"strings"
+
+	"spokesync/internal/platform/spreadsheet"
 )
 
 // Refusals is the file of refused rows, which can be mended and imported. It is
@@ -31,7 +32,9 @@ func (r *Refusals) Keep(rows []Row) (err error) {
 			return err
 		}
 		// The byte-order mark tells a spreadsheet that this is UTF-8.
-		records = append([][]string{guarded("\uFEFFreason", r.Header)}, records...)
+		header := guarded("reason", r.Header)
+		header[0] = "\uFEFF" + header[0]
+		records = append([][]string{header}, records...)
 	}
 	return csv.NewWriter(r.file).WriteAll(records)
 }
@@ -44,24 +47,11 @@ func (r *Refusals) Close() error {
 	return r.file.Close()
 }
 
-// formulaMarks begin what a spreadsheet would run.
-const formulaMarks = "=+-@\t\r"
-
-// guarded keeps cells text in a spreadsheet. Reading takes the guard off again.
-func guarded(first string, rest []string) []string {
-	cells := append([]string{first}, rest...)
-	for i, cell := range cells {
-		cell = strings.TrimLeft(cell, " ")
-		if strings.IndexAny(cell, formulaMarks) == 0 {
-			cells[i] = "'" + cell
-		}
+// guarded keeps a row's cells text in a spreadsheet. Some may have been guarded in the file that they came from.
+func guarded(reason string, row record) []string {
+	cells := []string{spreadsheet.Guard(reason)}
+	for i := range row {
+		cells = append(cells, spreadsheet.Guard(row.at(i)))
 	}
 	return cells
-}
-
-func unguard(cell string) string {
-	if rest, ok := strings.CutPrefix(cell, "'"); ok && strings.IndexAny(rest, formulaMarks) == 0 {
-		return rest
-	}
-	return cell
 }

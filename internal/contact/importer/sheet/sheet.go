@@ -1,30 +1,26 @@
-// Package sheet reads subscribers from CSV, as people and mailing tools save it.
+// Package sheet reads subscribers from CSV, as people and mailing tools save it. It also writes an
+// export, so that what is written and what is read back are in one place.
 package sheet
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
-const (
-	// headBytes is how far down the header may be.
-	headBytes = 64 << 10
-	// maxRowBytes keeps a full page under the limit of a request.
-	maxRowBytes = 32 << 10
-)
+// maxRowBytes keeps a full page under the limit of a request. It is that of a sign-up.
+const maxRowBytes = 64 << 10
 
 // Options settle what a file does not say.
 type Options struct {
-	// Fields are the brand's. Status stands for rows that have none.
+	// Fields are the brands'. Status stands for rows that have none.
 	Fields                      []string
 	Status, Encoding, DateOrder string
+	// OwnProducts has each row name its product and evidence. An export's rows do in any case. In
+	// another tool's file, a column named product or source is likely to mean something else.
+	OwnProducts bool
 	// Zone is that of times that name none. It is required.
 	Zone *time.Location
 }
@@ -32,6 +28,8 @@ type Options struct {
 // Row is a line of the file, with either its entry or the reason that it has none.
 type Row struct {
 	Subscriber
+	// Brand is empty unless the row names its own.
+	Brand   string
 	Cells   []string
 	Refusal string
 }
@@ -41,53 +39,21 @@ type Reader struct {
 	Header  []string
 	options Options
 	columns columns
-	csv     *csv.Reader
-	above   int
+	rows    records
 }
 
 // Open finds the header, and with it the separator.
 func Open(file io.Reader, options Options) (*Reader, error) {
-	decoded, err := decode(file, options.Encoding)
+	text, head, err := openText(file, options.Encoding)
 	if err != nil {
 		return nil, err
 	}
-	text := bufio.NewReaderSize(decoded, headBytes)
-	head, err := text.Peek(headBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+	header, rows := findHeader(text, head)
+	if header == nil {
+		return nil, errors.New("no header row has an email column: name the column of addresses email")
 	}
-	if bytes.HasPrefix(head, []byte("PK\x03\x04")) {
-		return nil, errors.New("the file is a workbook or a zip archive: unpack it, or save it as CSV UTF-8")
-	} else if bytes.IndexByte(head, 0) >= 0 {
-		return nil, errEncoding
-	}
-	r, offset := &Reader{options: options}, 0
-	for line := range bytes.Lines(head) {
-		offset += len(line)
-		r.above++
-		if comma, ok := r.takeHeader(line); ok {
-			_, _ = text.Discard(offset) // it has been peeked
-			r.csv = newCSV(text, comma)
-			return r, r.checkStatus()
-		}
-	}
-	return nil, errors.New("no header row has an email column: name the column of addresses email")
-}
-
-func newCSV(text io.Reader, comma rune) *csv.Reader {
-	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = comma, -1, comma != '\t'
-	return reader
-}
-
-func (r *Reader) takeHeader(line []byte) (comma rune, ok bool) {
-	for _, candidate := range ",;\t|" {
-		cells, err := newCSV(bytes.NewReader(line), candidate).Read()
-		if found := columnsOf(cells, r.options.Fields); err == nil && found.email >= 0 && len(cells) > len(r.Header) {
-			r.Header, r.columns, comma, ok = cells, found, candidate, true
-		}
-	}
-	return comma, ok
+	r := &Reader{Header: header, options: options, rows: rows, columns: columnsOf(header, options.Fields, options.OwnProducts)}
+	return r, r.checkStatus()
 }
 
 func (r *Reader) checkStatus() error {
@@ -103,33 +69,31 @@ func (r *Reader) checkStatus() error {
 // Unread lists the headings of the columns that have no bearing on the import.
 func (r *Reader) Unread() []string { return r.columns.unread }
 
+// Says reports whether rows name their own brand, product and evidence.
+func (r *Reader) Says() (brand, product, evidence bool) {
+	return r.columns.brand >= 0, r.columns.product >= 0, r.columns.text >= 0
+}
+
 // Next returns io.EOF after the last row. Any other error is the whole file's.
 func (r *Reader) Next() (Row, error) {
-	for {
-		cells, err := r.csv.Read()
-		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			return Row{}, fmt.Errorf(`line %d: %w: put the cell in quotes, and write a quote within it as ""`, r.above+syntax.StartLine, syntax.Err)
-		} else if err != nil {
-			return Row{}, err
-		}
-		line, _ := r.csv.FieldPos(0)
-		whole := strings.Join(cells, " ")
-		switch {
-		case !utf8.ValidString(whole):
-			return Row{}, fmt.Errorf("line %d: %w", r.above+line, errEncoding)
-		case strings.TrimSpace(whole) == "":
-			continue
-		case len(whole) > maxRowBytes:
-			return Row{Cells: cells, Refusal: "the row is over 32 KB"}, nil
-		case len(cells) > len(r.Header) && strings.TrimSpace(strings.Join(cells[len(r.Header):], "")) != "":
-			return Row{Cells: cells, Refusal: "the row has more cells than the header: quote those that hold a separator"}, nil
-		}
-		entry, err := r.subscriber(cells)
-		if errors.Is(err, errAmbiguous) {
-			return Row{}, fmt.Errorf("line %d: %w", r.above+line, err)
-		} else if err != nil {
-			return Row{Cells: cells, Refusal: err.Error()}, nil
-		}
-		return Row{Subscriber: entry, Cells: cells}, nil
+	cells, line, err := r.rows.nextFilled()
+	switch {
+	case err != nil:
+		return Row{}, err
+	case len(strings.Join(cells, " ")) > maxRowBytes:
+		return Row{Cells: cells, Refusal: "the row is over 64 KB"}, nil
+	case len(cells) > len(r.Header) && strings.TrimSpace(strings.Join(cells[len(r.Header):], "")) != "":
+		return Row{Cells: cells, Refusal: "the row has more cells than the header: quote those that hold a separator"}, nil
 	}
+	row := Row{Brand: cells.at(r.columns.brand), Cells: cells}
+	entry, err := r.subscriber(cells)
+	switch {
+	case errors.Is(err, errAmbiguous):
+		return Row{}, fmt.Errorf("line %d: %w", line, err)
+	case err != nil:
+		row.Refusal = err.Error()
+	default:
+		row.Subscriber = entry
+	}
+	return row, nil
 }

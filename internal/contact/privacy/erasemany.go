@@ -1,0 +1,79 @@
+package privacy
+
+import (
+	"context"
+	"errors"
+
+	"spokesync/internal/connector"
+	"spokesync/internal/consent/subscription"
+	"spokesync/internal/contact"
+)
+
+// EraseRequest asks for the people who have some addresses to be erased.
+type EraseRequest struct {
+	Emails  []string `json:"emails" minItems:"1" maxItems:"25" doc:"Present or former addresses"`
+	HubSpot bool     `json:"hubspot,omitempty" doc:"Also delete the contacts in HubSpot, for good"`
+	Merged  bool     `json:"merged,omitempty" doc:"Also erase the contacts that HubSpot has merged with theirs"`
+	DryRun  bool     `json:"dry_run,omitempty" doc:"Change nothing, and say what would go"`
+}
+
+// MaxErased is the most addresses in one request, which has 29 seconds.
+const MaxErased = 25
+
+// AddressErased is what became of one address.
+type AddressErased struct {
+	Email  string  `json:"email"`
+	Status string  `json:"status" enum:"erased,would_erase,erased_before,unknown,invalid"`
+	Result *Erased `json:"result,omitempty"`
+}
+
+// EraseAddresses erases the person behind each address. Repeating it is harmless.
+func (s *Service) EraseAddresses(ctx context.Context, actor string, conn *connector.Connector, r EraseRequest) ([]AddressErased, error) {
+	book, err := contact.Open(ctx, s.Store, conn)
+	if err != nil {
+		return nil, err
+	}
+	// One by one, since two of the addresses may be one person's.
+	all := make([]AddressErased, len(r.Emails))
+	for i, typed := range r.Emails {
+		if all[i], err = s.eraseAddress(ctx, actor, book, typed, EraseOptions{InHubSpot: r.HubSpot, Merged: r.Merged, DryRun: r.DryRun}); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (s *Service) eraseAddress(ctx context.Context, actor string, book contact.Book, typed string, options EraseOptions) (AddressErased, error) {
+	email, err := subscription.ParseAddress(typed)
+	if err != nil {
+		return AddressErased{Email: typed, Status: "invalid"}, nil //nolint:nilerr // it is reported, and the others go on
+	}
+	erased, err := s.Erase(ctx, actor, book.Connector, Who{Email: email}, options)
+	switch {
+	case err == nil && options.DryRun:
+		return AddressErased{Email: typed, Status: "would_erase", Result: &erased}, nil
+	case err == nil:
+		return AddressErased{Email: typed, Status: "erased", Result: &erased}, nil
+	case !errors.Is(err, contact.ErrUnknown):
+		return AddressErased{}, err
+	}
+	return s.explainUnknown(ctx, book, typed, email)
+}
+
+// explainUnknown answers for an address with nothing to erase. An earlier owner or another connector may still hold it.
+func (s *Service) explainUnknown(ctx context.Context, book contact.Book, typed, email string) (AddressErased, error) {
+	answer := AddressErased{Email: typed, Status: "erased_before"}
+	address, err := book.Address(ctx, email)
+	if err != nil {
+		return answer, err
+	}
+	if address.IsUnknown() {
+		answer.Status = "unknown"
+	}
+	h := &holdings{addresses: []tenure{{email: subscription.Canonical(email)}}}
+	left, err := s.remainders(ctx, book, h)
+	if len(left) > 0 {
+		answer.Result = &Erased{Removed: new(holdings).inventory(), Left: left}
+	}
+	return answer, err
+}

@@ -1,0 +1,253 @@
+package privacy_test
+
+import (
+	"flag"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"spokesync/internal/app/dev/devtest"
+	"spokesync/internal/config"
+	"spokesync/internal/contact/lookup"
+	"spokesync/internal/contact/privacy"
+	"spokesync/internal/hubspot/sandbox"
+	"spokesync/internal/platform/slicex"
+)
+
+var histories = flag.Uint64("histories", 12, "how many seeded histories to erase a person from")
+
+func exportOf(w *devtest.World, email string) (export privacy.Export) {
+	w.Admin(http.MethodPost, "/contacts/export", `{"email":"`+email+`"}`).Expect(http.StatusOK).Into(&export)
+	return export
+}
+
+// eraseAddress takes further fields of the request, as JSON.
+func eraseAddress(w *devtest.World, email string, more ...string) privacy.AddressErased {
+	var answer struct{ Items []privacy.AddressErased }
+	w.Admin(http.MethodPost, "/contacts/erase", `{`+strings.Join(append(more, `"emails":["`+email+`"]`), ",")+`}`).Expect(http.StatusOK).Into(&answer)
+	return answer.Items[0]
+}
+
+// named lists the contacts that an answer says are left.
+func named(left []privacy.Remainder) (contacts []string) {
+	for _, r := range left {
+		if r.Key != "" {
+			contacts = append(contacts, r.Kind+" "+r.Key)
+		}
+	}
+	return contacts
+}
+
+func TestTheOfficerIsShownWhoElseHoldsAnAddress(t *testing.T) {
+	devtest.Run(t, devtest.Options{Config: recorded, Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		theirs := w.Emit("note", "1", `{"to":"`+sam+`"}`)
+		w.Wait(time.Second)
+		w.Move(sam, moved).Expect(http.StatusAccepted)
+		w.AwaitWebhooks()
+		w.Onboard(sam)
+		mover := w.Lookup(moved).Key
+
+		export := exportOf(w, sam)
+		assert.NotContains(t, slicex.Map(export.Events, func(e privacy.ExportedEvent) string { return e.ID }), theirs, "that is the earlier owner's")
+		erased := eraseAddress(w, sam).Result
+		assert.Equal(t, []string{"other_contact " + mover}, named(erased.Left))
+		assert.Equal(t, named(erased.Left), named(export.Left))
+		assert.Equal(t, named(erased.Left), named(eraseAddress(w, sam).Result.Left), "also when asked again")
+
+		w.Erase(mover).Expect(http.StatusOK)
+		w.AwaitWebhooks()
+		assert.Empty(t, w.PlacesOf("sam@"))
+	})
+}
+
+func TestAnErasedAddressStaysUnknownThroughAFurtherMerge(t *testing.T) {
+	for _, erased := range []string{sam, kim} {
+		for _, thirdIsPrimary := range []bool{false, true} {
+			devtest.Run(t, devtest.Options{Config: recorded, Webhooks: true}, func(t *testing.T, w *devtest.World) {
+				third := devtest.Email(3)
+				for _, email := range []string{sam, kim, third} {
+					w.Onboard(email)
+				}
+				w.Merge(sam, kim)
+				require.Len(t, named(eraseAddress(w, erased).Result.Left), 1, "the merged contact is named")
+				if thirdIsPrimary {
+					w.Merge(third, sam)
+				} else {
+					w.Merge(sam, third)
+				}
+				w.Wait(2 * time.Hour) // for the poll and the comparison
+				w.TryLookup(erased).Expect(http.StatusNotFound)
+				assert.Empty(t, w.PlacesOf(erased))
+				assert.NotContains(t, w.TryLookup(third).Body, erased)
+			})
+		}
+	}
+}
+
+func TestMergedContactsGoTogetherIfAsked(t *testing.T) {
+	devtest.Run(t, devtest.Options{Config: recorded, Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		w.Onboard(kim)
+		w.Merge(sam, kim)
+		erased := eraseAddress(w, kim, `"merged":true`).Result
+		assert.Len(t, erased.Removed.Contacts, 2)
+		assert.Empty(t, named(erased.Left))
+		w.AwaitWebhooks()
+		assert.Empty(t, slices.Concat(w.PlacesOf(sam), w.PlacesOf(kim)))
+	})
+}
+
+func TestEventsThatNoFlowTakesAndJobsAreExportedAndErased(t *testing.T) {
+	for _, subscriber := range []bool{true, false} {
+		devtest.Run(t, devtest.Options{Config: string(config.Example) + "settings: {record_mode: true}"}, func(t *testing.T, w *devtest.World) {
+			if subscriber {
+				w.Onboard(sam)
+			}
+			var many []string
+			for i := range 30 {
+				many = append(many, `{"email":"`+devtest.Email(i)+`"}`)
+			}
+			events := []string{
+				w.Emit("x", "1", `{"customer":{"email":"Sam@Example.com","name":"Samwise"}}`),
+				w.Emit("x", "2", `{"note":"Write to 'sam\u0040example.com'."}`),
+				w.Emit("x", "3", `{"url":"https://shop.example.com/?email=sam%40example.com&a=1"}`),
+				w.Emit("x", "4", `{"guests":[`+strings.Join(many, ",")+`,{"email":"`+sam+`","name":"Samwise"}]}`),
+			}
+			others := w.Emit("x", "5", `{"email":"balsam@example.com"}`)
+			w.Admin(http.MethodPost, "/sync-events/replay", `{"external_id":"SAM@example.com"}`).Expect(http.StatusAccepted)
+			w.Drain()
+			w.Pause()
+			events = append(events, w.Emit("x", "6", `{"`+sam+`":true}`))
+			w.Wait(time.Second)
+
+			export := exportOf(w, sam)
+			assert.ElementsMatch(t, events, slicex.Map(export.Events, func(e privacy.ExportedEvent) string { return e.ID }))
+			assert.Len(t, export.Jobs, 1)
+			preview := eraseAddress(w, sam, `"dry_run":true`).Result.Removed
+			assert.Equal(t, []int{len(events), 1}, []int{preview.Events, preview.Jobs})
+
+			assert.Equal(t, preview, eraseAddress(w, sam).Result.Removed)
+			for _, text := range []string{`"sam@`, "Sam@", "SAM@", `sam\u0040`, "sam%40", "Samwise"} {
+				assert.Empty(t, w.PlacesOf(text))
+			}
+			assert.Contains(t, string(w.Event(others).Payload), "balsam@")
+			assert.Contains(t, w.Admin(http.MethodGet, "/sync-events/"+events[3], "").Body, devtest.Email(29), "the other guests stay")
+		})
+	}
+}
+
+func TestAnExportHasTheEventsThatOnlyTheArchiveStillKeeps(t *testing.T) {
+	devtest.Run(t, devtest.Options{Config: recorded}, func(t *testing.T, w *devtest.World) {
+		w.Admin(http.MethodPatch, "/api/orgs/default", `{"record_retention_days":90}`).Expect(http.StatusOK)
+		w.Emit("x", "1", `{"email":"`+sam+`"}`)
+		w.Drain()
+		w.Stop()
+		w.Wait(40 * 24 * time.Hour)
+		_, err := w.Table.Expire(t.Context())
+		require.NoError(t, err)
+		require.Len(t, w.PlacesOf(sam), 1)
+
+		assert.Contains(t, string(exportOf(w, sam).Events[0].Payload), sam)
+		eraseAddress(w, sam)
+		assert.Empty(t, w.PlacesOf(sam))
+	})
+}
+
+func TestUnsubscribingOnRequestReachesEveryAddressOfThePerson(t *testing.T) {
+	devtest.Run(t, devtest.Options{Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		w.Subscribe("kitchen", "recipes", kim)
+		w.Merge(sam, kim)
+		path := "/contacts/" + w.Lookup(sam).Key + "/unsubscribe"
+		w.Admin(http.MethodPost, path, `{"brand":"gardn"}`).Expect(http.StatusNotFound)
+		assert.JSONEq(t, `{"brands":["garden","kitchen"]}`, w.Admin(http.MethodPost, path, "").Body)
+		assert.JSONEq(t, `{"brands":[]}`, w.Admin(http.MethodPost, path, "").Body)
+		w.Drain()
+		for _, email := range []string{sam, kim} {
+			assert.NotContains(t, slices.Collect(maps.Values(w.HubSpot.Consent(email).Statuses)), sandbox.Subscribed)
+		}
+		assert.Contains(t, w.Lookup(sam).Reasons[0].Message, "by asking an operator")
+		assert.Contains(t, w.Admin(http.MethodGet, "/api/admin/audit", "").Body, "contact.unsubscribe")
+	})
+}
+
+var withPeopleFlows = recorded + `
+  - {name: buyers, source: shop, event_type: bought, steps: [{id: save, action: upsert, entity: buyer}]}
+  - {name: parties, source: shop, event_type: party, steps: [{id: save, action: upsert_many, entity: guest, each: data.guests}]}
+entities:
+  - {name: buyer, object_type: contacts, identity: {property: email, value: data.email}, fields: {firstname: data.name}}
+  - {name: guest, object_type: contacts, identity: {property: email, value: item.email}}
+`
+
+// playHistory has four addresses go through a seeded series of sign-ups, moves, merges, events, failures and replays.
+func playHistory(w *devtest.World, random *rand.Rand) {
+	someone := func() string { return []string{sam, moved, kim, "lee@example.com"}[random.IntN(4)] }
+	steps := []func(a, b string){
+		func(a, _ string) { w.Subscribe("garden", "newsletter", a) },
+		func(a, _ string) { w.Subscribe("kitchen", "recipes", a) },
+		func(a, _ string) { w.Unsubscribe("garden", "newsletter", a) },
+		func(a, b string) { w.Move(a, b) },
+		func(a, b string) { _ = w.HubSpot.ChangeEmail(a, b) }, // HubSpot refuses some, as it does some merges
+		func(a, b string) { _, _ = w.HubSpot.Merge(a, b) },
+		func(a, _ string) { w.Emit("bought", "order", `{"email":"`+a+`","name":"Buyer"}`) },
+		func(a, b string) { w.Emit("party", "1", `{"guests":[{"email":"`+a+`"},{"email":"`+b+`"}]}`) },
+		func(a, b string) { w.Emit("unheard", strings.ToUpper(a), `{"note":"Referred by `+b+`"}`) },
+		func(a, _ string) {
+			w.HubSpot.Inject(sandbox.Fault{Path: "/batch/", Count: 1, Status: http.StatusBadRequest, Body: `{"message":"` + a + ` is refused"}`})
+			w.Emit("bought", "order", `{"email":"`+a+`","name":"Refused"}`)
+			w.Drain()
+			w.HubSpot.ClearFaults()
+		},
+		func(a, _ string) { w.Admin(http.MethodPost, "/sync-events/replay", `{"external_id":"`+a+`"}`) },
+		func(_, _ string) {
+			w.Admin(http.MethodPost, "/replay-range", `{"since":"1999-01-01","until":"2100-01-01","pace_events_per_minute":600}`)
+		},
+	}
+	w.Onboard(sam)
+	for range 16 {
+		steps[random.IntN(len(steps))](someone(), someone())
+		w.AwaitWebhooks()
+	}
+	w.Wait(2 * time.Minute)
+	w.Drain()
+}
+
+func TestAfterAnyHistoryAnErasedAddressIsOnlyWhereTheAnswerSaid(t *testing.T) {
+	for seed := range *histories {
+		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
+			devtest.Run(t, devtest.Options{Config: withPeopleFlows, Webhooks: true}, func(t *testing.T, w *devtest.World) {
+				playHistory(w, rand.New(rand.NewPCG(seed, 16)))
+				answer := eraseAddress(w, sam)
+				require.Equal(t, "erased", answer.Status)
+				w.AwaitWebhooks()
+
+				// What the named contacts hold is in their own partitions, or else in their exports.
+				var allowed []string
+				for _, r := range slicex.Filter(answer.Result.Left, func(r privacy.Remainder) bool { return r.Kind == "other_contact" || r.IsMerged() }) {
+					var export privacy.Export
+					w.Admin(http.MethodGet, "/contacts/"+r.Key+"/export", "").Expect(http.StatusOK).Into(&export)
+					allowed = append(allowed, "contact#default#"+r.Key)
+					allowed = append(allowed, slicex.Map(export.Events, func(e privacy.ExportedEvent) string { return e.ID })...)
+					allowed = append(allowed, slicex.Map(export.History, func(entry lookup.HistoryEntry) string { return entry.EventID })...)
+				}
+				for _, place := range slices.Concat(w.PlacesOf(sam), w.PlacesOf(strings.ToUpper(sam))) {
+					assert.True(t, slices.ContainsFunc(allowed, func(id string) bool { return strings.Contains(place, id) }), "the answer does not account for %s", place)
+				}
+				for _, r := range slicex.Filter(answer.Result.Left, func(r privacy.Remainder) bool { return r.Key != "" }) {
+					w.Erase(r.Key).Expect(http.StatusOK)
+				}
+				w.AwaitWebhooks()
+				assert.Empty(t, slices.Concat(w.PlacesOf(sam), w.PlacesOf(strings.ToUpper(sam))), "once the named contacts are erased too")
+			})
+		})
+	}
+}
