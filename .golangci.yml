@@ -140,12 +140,15 @@ linters:
             - $gostd
             - spokesync/internal/config
             - spokesync/internal/connector
-            - spokesync/internal/contact/projection
+            - spokesync/internal/consent
+            - spokesync/internal/contact
             - spokesync/internal/event
             - spokesync/internal/hubspot
             - spokesync/internal/platform
+            - spokesync/internal/problem
             - spokesync/internal/queue
             - spokesync/internal/report
+            - spokesync/internal/retry
             - spokesync/internal/store
         replay:
           list-mode: strict
@@ -232,6 +235,7 @@ linters:
             - $gostd
             - spokesync/internal/config
             - spokesync/internal/connector
+            - spokesync/internal/consent
             - spokesync/internal/event
             - spokesync/internal/hubspot/webhook
             - spokesync/internal/platform

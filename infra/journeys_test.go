@@ -31,6 +31,7 @@ func TestJourneys(t *testing.T) {
 		{"every sample", everySample},
 		{"samples carry an event", samplesCarryAnEvent},
 		{"import", importing},
+		{"audience", countAndExport},
 		{"pause", pause},
 		{"token rotation", tokenRotation},
 		{"row replay", rowReplay},

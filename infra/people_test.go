@@ -119,6 +119,19 @@ func importing(t *testing.T, d *deployment) {
 	assert.Equal(t, []int64{301}, d.contact("imported@example.com").Lists)
 }
 
+func countAndExport(t *testing.T, d *deployment) {
+	key := d.subscriber("counted@example.com")
+	d.operate(http.StatusAccepted, "POST ~/audience/recount", "")
+	d.Tick("rate(1 minute)")
+	counts := d.operate(http.StatusOK, "GET ~/audience?brand=garden&product=newsletter", "")
+	assert.Equal(t, false, counts["recounting"])
+	assert.Len(t, d.list("~/contacts?brand=garden&product=newsletter&status=subscribed"), int(counts["subscribed"].(float64)))
+
+	d.operate(http.StatusOK, "POST ~/contacts/"+key+"/unsubscribe", `{"brand": "garden"}`)
+	d.Drain()
+	assert.Equal(t, sandbox.Unsubscribed, d.contact("counted@example.com").Statuses[2001])
+}
+
 func erasure(t *testing.T, d *deployment) {
 	const email = "leaver@example.com"
 	key := d.subscriber(email)

@@ -2,6 +2,7 @@ package contact
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -104,8 +105,23 @@ func (b Book) peerStandings(ctx context.Context, c *subscription.Contact) (censu
 // for a contact of an earlier release, and may be after a publish or a change of a peer.
 func (b Book) CountAnew(ctx context.Context, p *subscription.Profile) (wasStale bool, _ error) {
 	peers, err := b.peerStandings(ctx, p.Contact)
-	if err != nil || maps.Equal(p.Counted, peers.Share(p.Key, p.Standing())) {
+	if err != nil || !p.Unlinked && maps.Equal(p.Counted, peers.Share(p.Key, p.Standing())) {
 		return false, err
 	}
-	return true, store.IgnoreNotFound(b.Change(ctx, p.Key, func(*Edit) (bool, error) { return true, nil }))
+	return true, store.IgnoreNotFound(b.Change(ctx, p.Key, func(edit *Edit) (bool, error) { return true, edit.linkForCount(ctx) }))
+}
+
+// linkForCount finds the peers of a contact of format 1, so that a merged person counts once before their next pass.
+func (e *Edit) linkForCount(ctx context.Context) error {
+	if !e.Unlinked {
+		return nil
+	}
+	mirror, err := e.book.Store.Mirror(ctx, e.Connector, e.Key)
+	if errors.Is(err, store.ErrUnreadable) {
+		return nil // it must not hold the recount up
+	}
+	if err == nil {
+		_, err = e.LookUpLinks(ctx, mirror)
+	}
+	return err
 }

@@ -20,6 +20,7 @@ const awsLatency = 5 * time.Millisecond
 // usage is what AWS would bill.
 type usage struct {
 	writeUnits, readUnits, queueRequests, invocations, logBytes float64
+	itemsRead                                                   int
 	// working is the time that worker invocations have run for, added up.
 	working time.Duration
 }
@@ -66,14 +67,14 @@ type meteredTable struct {
 	*meter
 }
 
-func (t meteredTable) read(n float64) {
-	t.add(func(u *usage) { u.readUnits += n })
+func (t meteredTable) read(items int, units float64) {
+	t.add(func(u *usage) { u.itemsRead, u.readUnits = u.itemsRead+items, u.readUnits+units })
 	time.Sleep(awsLatency)
 }
 
 func (t meteredTable) Get(ctx context.Context, key platform.Key) (platform.Item, error) {
 	item, err := t.Table.Get(ctx, key)
-	t.read(units(local.ItemSize(item), 4<<10))
+	t.read(1, units(local.ItemSize(item), 4<<10))
 	return item, err
 }
 
@@ -83,7 +84,7 @@ func (t meteredTable) GetMany(ctx context.Context, keys []platform.Key) (map[pla
 	for _, key := range keys {
 		n += units(local.ItemSize(items[key]), 4<<10)
 	}
-	t.read(n)
+	t.read(len(keys), n)
 	return items, err
 }
 
@@ -93,7 +94,7 @@ func (t meteredTable) Query(ctx context.Context, span platform.Span) (platform.P
 	for _, item := range page.Items {
 		size += local.ItemSize(item)
 	}
-	t.read(units(size, 4<<10))
+	t.read(len(page.Items), units(size, 4<<10))
 	return page, err
 }
 
@@ -103,7 +104,7 @@ func (t meteredTable) QueryIndex(ctx context.Context, index platform.Index, span
 	for _, entry := range page.Entries {
 		size += len(span.Partition) + len(entry.Sort) + len(entry.Item.Partition) + len(entry.Item.Sort)
 	}
-	t.read(units(size, 4<<10) / 2) // an index is read eventually consistently
+	t.read(len(page.Entries), units(size, 4<<10)/2) // an index is read eventually consistently
 	return page, err
 }
 

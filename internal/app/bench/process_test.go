@@ -91,8 +91,10 @@ func (l *laptop) do(method, path, body string, header http.Header) int {
 	return response.StatusCode
 }
 
+var operator = http.Header{"Authorization": {"Bearer " + devtest.AdminToken}}
+
 func (l *laptop) setStatus(status string) {
-	require.Equal(l, 200, l.do("PATCH", "/api/connectors/default", `{"status":"`+status+`"}`, http.Header{"Authorization": {"Bearer " + devtest.AdminToken}}))
+	require.Equal(l, 200, l.do("PATCH", "/api/connectors/default", `{"status":"`+status+`"}`, operator))
 }
 
 const clients = 32
@@ -132,8 +134,18 @@ func TestAccepting(t *testing.T) {
 
 var anonymousMemory = regexp.MustCompile(`RssAnon:\s+(\d+) kB`)
 
+// megabytesOf is a process's memory apart from mapped files, such as the table's. It is 0 once the process has ended.
+func megabytesOf(process *os.Process) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+	var kilobytes int
+	if found := anonymousMemory.FindSubmatch(status); found != nil {
+		kilobytes, _ = strconv.Atoi(string(found[1]))
+	}
+	return kilobytes >> 10
+}
+
 // drain piles up n sign-ups, and has a fresh process sync them. It returns that
-// process's CPU time for each, and its peak memory apart from the table's mapped file.
+// process's CPU time for each, and its peak memory.
 func (l *laptop) drain(n int) (each time.Duration, megabytes int) {
 	l.setStatus("paused")
 	l.accept(n)
@@ -141,12 +153,10 @@ func (l *laptop) drain(n int) (each time.Duration, megabytes int) {
 	l.start()
 	l.setStatus("active")
 	for len(l.account.Members(1016)) < int(l.people.Load()) {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", l.process.Process.Pid))
-		require.NoError(l, err, "memory is read from Linux's /proc")
-		kilobytes, _ := strconv.Atoi(string(anonymousMemory.FindSubmatch(status)[1]))
-		megabytes = max(megabytes, kilobytes>>10)
+		megabytes = max(megabytes, megabytesOf(l.process.Process))
 		time.Sleep(50 * time.Millisecond)
 	}
+	require.NotZero(l, megabytes, "memory is read from Linux's /proc")
 	time.Sleep(2 * time.Second) // for the last pass to settle
 	l.stop()
 	each = (l.process.ProcessState.UserTime() + l.process.ProcessState.SystemTime()) / time.Duration(n)

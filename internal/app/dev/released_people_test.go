@@ -18,6 +18,7 @@ import (
 	"spokesync/internal/app/dev/devtest"
 	"spokesync/internal/hubspot/sandbox"
 	"spokesync/internal/platform"
+	"spokesync/internal/report/audience"
 )
 
 // peopleFile is what commit c7f3a62 stored about two dozen people, with HubSpot's
@@ -154,6 +155,7 @@ func upgrade(t *testing.T, test func(t *testing.T, u upgraded)) {
 		for key, blob := range sample.Blobs {
 			require.NoError(t, w.Env.Blobs.Put(t.Context(), key, blob))
 		}
+		w.Wait(time.Second) // for the index to show the sample
 		w.Start()
 		w.Wait(time.Second)
 
@@ -264,6 +266,19 @@ func TestReleasedPeopleGiveTheComparisonNothingToWrite(t *testing.T) {
 		assert.Equal(t, before, u.inHubSpot())
 		delete(u.LookUps, "waiting-move@example.com")
 		u.expectOldLookUps()
+	})
+}
+
+func TestReleasedPeopleAreCountedWithoutGrowth(t *testing.T) {
+	upgrade(t, func(t *testing.T, u upgraded) {
+		u.Wait(2 * time.Minute)
+		// Fourteen contacts get news, and the two merged ones are one person. Kim's two are found to be at their next pass.
+		counted := u.Audience("brand=garden&product=news")
+		assert.False(t, counted.Counting)
+		assert.Equal(t, audience.Standing{Subscribed: 13, Unsubscribed: 4}, counted.Standing)
+		assert.Equal(t, audience.Growth{}, u.Audience("by=brand").Items[0].Growth)
+		u.expectOldLookUps()
+		assert.Zero(t, u.HubSpot.Calls().Writes)
 	})
 }
 

@@ -2,6 +2,9 @@ package dashboard_test
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/json"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -51,6 +54,43 @@ func serve(t *testing.T, account *sandbox.Sandbox) (url string) {
 	return server.URL
 }
 
+// post expects success, and returns the answer's body.
+func post(t *testing.T, url, body string, headers ...string) []byte {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body))
+	require.NoError(t, err)
+	request.Header.Set("Idempotency-Key", rand.Text())
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header.Set(name, value)
+	}
+	answer, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer answer.Body.Close()
+	text, err := io.ReadAll(answer.Body)
+	require.NoError(t, err)
+	require.Less(t, answer.StatusCode, http.StatusMultipleChoices, string(text))
+	return text
+}
+
+func signInTo(t *testing.T, ctx context.Context, url, token string) {
+	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(url+"/dashboard"), chromedp.SendKeys("input[name=token]", token)))
+	click(t, ctx, "form button")
+}
+
+// expectSound checks that the open page fits a phone and is accessible, and returns its text.
+func expectSound(t *testing.T, ctx context.Context) string {
+	t.Helper()
+	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(390, 800)))
+	width, err := chromedp.Run(ctx, chromedp.Evaluate[int](`document.documentElement.scrollWidth`))
+	require.NoError(t, err)
+	assert.LessOrEqual(t, width, 390, "the page scrolls sideways on a phone")
+	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1280, 800)))
+	assert.Empty(t, browser.SeriousFaults(ctx, t))
+	text, err := chromedp.Run(ctx, chromedp.Evaluate[string](`document.body.innerText`))
+	require.NoError(t, err)
+	return text
+}
+
 func click(t *testing.T, ctx context.Context, selector string) {
 	t.Helper()
 	_, err := chromedp.RunResponse(ctx, chromedp.Click(selector))
@@ -69,17 +109,9 @@ func TestInABrowserSignInFindAFailureAndReplayIt(t *testing.T) {
 	account := sandbox.New(sandbox.Options{})
 	url, ctx := serve(t, account), browser.Open(t)
 	account.DeleteList(301)
-	signUp, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/api/subscriptions",
-		strings.NewReader(devtest.Choice("person@example.com", "newsletter", "subscribed")))
-	require.NoError(t, err)
-	signUp.Header.Set("Idempotency-Key", "one")
-	answer, err := http.DefaultClient.Do(signUp)
-	require.NoError(t, err)
-	require.NoError(t, answer.Body.Close())
-	require.Equal(t, http.StatusAccepted, answer.StatusCode)
+	post(t, url+"/api/subscriptions", devtest.Choice("person@example.com", "newsletter", "subscribed"))
 
-	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(url+"/dashboard"), chromedp.SendKeys("input[name=token]", devtest.AdminToken)))
-	click(t, ctx, "form button")
+	signInTo(t, ctx, url, devtest.AdminToken)
 	await(t, ctx, "1 failure to mend or replay")
 	click(t, ctx, `aside a[href$="/failures"]`)
 	await(t, ctx, "A list is missing in HubSpot")
@@ -91,8 +123,71 @@ func TestInABrowserSignInFindAFailureAndReplayIt(t *testing.T) {
 
 	click(t, ctx, `aside a[href$="/default"]:has(svg)`)
 	await(t, ctx, "Everything is flowing")
-	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(390, 800)))
-	width, err := chromedp.Run(ctx, chromedp.Evaluate[int](`document.documentElement.scrollWidth`))
+	expectSound(t, ctx)
+}
+
+// twoSites serves a reader of both the garden and the kitchen, and two more of the kitchen. It returns the token of a request.
+func twoSites(t *testing.T, tokenRequest string) (url, token string) {
+	url = serve(t, sandbox.New(sandbox.Options{}))
+	post(t, url+"/api/subscriptions", `{"email": "sam@example.com", "choices": {"newsletter": "subscribed"},
+		"attribution": {"form": "footer"}, "consentEvidence": {"text": "Send me the letter"}}`)
+	for _, email := range []string{"sam@example.com", "kim@example.com", "alex@example.com"} {
+		post(t, url+"/api/subscriptions", devtest.Choice(email, "recipes", "subscribed"), "Origin: https://kitchen.example.com")
+	}
+	var made struct{ Token string }
+	require.NoError(t, json.Unmarshal(post(t, url+"/api/tokens", tokenRequest, "Authorization: Bearer "+devtest.AdminToken), &made))
+	return url, made.Token
+}
+
+func lookUp(t *testing.T, ctx context.Context, email string) {
+	click(t, ctx, `aside a[href$="/people"]`)
+	require.NoError(t, chromedp.Do(ctx, chromedp.SendKeys(".search input", email)))
+	click(t, ctx, ".search button")
+}
+
+func TestInABrowserAnEditorSeesTheirSiteAlone(t *testing.T) {
+	url, token := twoSites(t, `{"role": "operator", "connector_id": "default", "brands": ["garden"]}`)
+	ctx := browser.Open(t)
+	signInTo(t, ctx, url, token)
+	click(t, ctx, `.segments a[href$="7d"]`)
+	text := expectSound(t, ctx)
+	assert.Regexp(t, `(?s)Garden Weekly.*Subscribers\s+1\s.*Top forms\s+footer\s+1 joined`, text)
+
+	lookUp(t, ctx, "sam@example.com")
+	text += expectSound(t, ctx)
+	assert.Contains(t, text, "Send me the letter")
+	lookUp(t, ctx, "kim@example.com")
+	text += expectSound(t, ctx)
+	assert.Contains(t, text, "No sign-up from this address has reached your brands")
+	assert.NotRegexp(t, "(?i)kitchen|recipes|erase…", text)
+}
+
+func TestInABrowserAPrivacyOfficerExportsUnsubscribesAndErases(t *testing.T) {
+	url, token := twoSites(t, `{"role": "operator", "org_id": "default"}`)
+	ctx := browser.Open(t)
+	signInTo(t, ctx, url, token)
+	click(t, ctx, `aside a[href$="/audience"]`)
+	assert.Regexp(t, `Subscribers\s+4\s`, expectSound(t, ctx))
+
+	lookUp(t, ctx, "Sam@Example.com")
+	// The form is sent as its button would send it, since a download leaves the page no way to read the file.
+	export, err := chromedp.Run(ctx, chromedp.Evaluate[string](`{
+		const form = document.querySelector("header form")
+		fetch(form.action, {method: form.method, body: new URLSearchParams(new FormData(form))}).then(answer => answer.text())
+	}`, chromedp.EvalAwaitPromise))
 	require.NoError(t, err)
-	assert.LessOrEqual(t, width, 390, "the page scrolls sideways on a phone")
+	assert.Contains(t, export, "Send me the letter")
+
+	require.NoError(t, chromedp.Do(ctx, chromedp.Click(".confirm summary"), chromedp.SetValue(".confirm select", "kitchen")))
+	click(t, ctx, ".confirm button")
+	assert.Regexp(t, `(?is)Garden Weekly newsletter\s+subscribed.*Kitchen Notes recipes\s+unsubscribed`, expectSound(t, ctx))
+
+	click(t, ctx, "header button.danger")
+	assert.Regexp(t, `(?s)Erase sam@example.com\?.*What will go.*Requests\s+3,.*What will be left`, expectSound(t, ctx))
+	click(t, ctx, "button[name=confirmed]")
+	assert.Contains(t, expectSound(t, ctx), "The person is erased here.")
+	lookUp(t, ctx, "sam@example.com")
+	await(t, ctx, "No sign-up from this address")
+	click(t, ctx, `aside a[href$="/audience"]`)
+	assert.Regexp(t, `Subscribers\s+2\s`, expectSound(t, ctx))
 }
