@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (s *Service) checkBrand(ctx context.Context, c *connector.Connector, field,
 	}
 	fault := "the active config has no such brand"
 	if c.Limit.IsSet() {
-		fault = "must be one of your brands: " + strings.Join(cfg.BrandIDs(), ", ")
+		fault = "must be one of your brands that the active config has: " + cmp.Or(strings.Join(cfg.BrandIDs(), ", "), "it has none")
 	} else if nearest := config.Nearest(brandID, cfg.BrandIDs()); nearest != "" {
 		fault += fmt.Sprintf("; the nearest is %q", nearest)
 	}

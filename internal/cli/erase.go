@@ -73,6 +73,9 @@ func inventoryInWords(i privacy.Inventory) string {
 			parts = append(parts, overview.Count{N: part.n}.Of(part.noun))
 		}
 	}
+	if i.Shared > 0 {
+		parts = append(parts, fmt.Sprintf("with somebody else's address in %d of those events", i.Shared))
+	}
 	return cmp.Or(strings.Join(parts, ", "), "nothing")
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"spokesync/internal/app/dev/devtest"
+	"spokesync/internal/hubspot/sandbox"
 )
 
 const exportedSites = `
@@ -135,6 +136,42 @@ func TestAnExportImportedElsewhereExportsTheSame(t *testing.T) {
 	}
 }
 
+func TestAnExportedSignUpOfAVisitorStillLiftsNoOptOut(t *testing.T) {
+	onExportedSites(t, func(t *testing.T, w *devtest.World, term *terminal) {
+		file := "email,brand,product,status,consented_at,source,consent_text,confirmed_at\n"
+		for _, name := range []string{"forged", "confirmed", "merged"} {
+			require.NoError(t, w.HubSpot.OptOut(name+"@example.com", 11))
+		}
+		w.Wait(time.Hour)
+		file += "forged@example.com,garden,newsletter,subscribed,2000-01-01T00:30:00Z,visitor,Yes,\n" +
+			"confirmed@example.com,garden,newsletter,subscribed,2000-01-01T00:30:00Z,visitor,Yes,2000-01-01T00:31:00Z\n" +
+			"merged@example.com,garden,newsletter,subscribed,2000-01-01T00:30:00Z,other_address,,\n" +
+			"cook@example.com,kitchen,recipes,subscribed,2000-01-01T00:30:00Z,server,Yes,\n"
+		assert.Contains(t, term.succeeds("import --brand garden --product newsletter "+fileOf(t, file)), " 0 refused")
+		w.Drain()
+		for name, status := range map[string]string{"forged": sandbox.Unsubscribed, "confirmed": sandbox.Subscribed, "merged": sandbox.Unsubscribed, "cook": ""} {
+			assert.Equal(t, status, w.HubSpot.Consent(name + "@example.com").Statuses[11], name)
+		}
+	})
+}
+
+func TestAnExportsRowOutlastsAValueThatHubSpotCannotTake(t *testing.T) {
+	onExportedSites(t, func(t *testing.T, w *devtest.World, term *terminal) {
+		require.NoError(t, w.HubSpot.DeleteProperty("contacts", "zip"))
+		require.NoError(t, w.HubSpot.AddProperty("contacts", sandbox.Property{Name: "zip", Type: "number"}))
+		term.succeeds("import " + fileOf(t, "email,brand,product,status,source,consent_text,zip\nsam@example.com,kitchen,recipes,subscribed,server,Yes,two\n"))
+		w.Drain()
+		assert.Equal(t, sandbox.Subscribed, w.HubSpot.Consent("sam@example.com").Statuses[21])
+	})
+}
+
+func TestAnotherToolsApostropheStaysUnlessItGuardsAFormula(t *testing.T) {
+	onExportedSites(t, func(t *testing.T, w *devtest.World, term *terminal) {
+		term.succeeds("import --brand garden --product newsletter --evidence Old --status subscribed " + fileOf(t, "email,firstname,source\nsam@example.com,'007,'=1\n"))
+		assert.Equal(t, map[string]string{"firstname": "'007", "source": "=1"}, w.Lookup("sam@example.com").History[0].Properties)
+	})
+}
+
 func TestAnImportKeepsMailchimpsIPAddressesOnlyWithRecordIP(t *testing.T) {
 	onExportedSites(t, func(t *testing.T, w *devtest.World, term *terminal) {
 		path := fileOf(t, "Email Address,OPTIN_TIME,OPTIN_IP,CONFIRM_TIME,CONFIRM_IP,Product\nsam@example.com,1999-01-01 10:00:00,192.0.2.1,1999-01-01 10:05:00,2001:db8::2,Spade\n")
@@ -166,6 +203,9 @@ func TestAFileOfAddressesAsPeopleSaveIt(t *testing.T) {
 			}
 		}
 		assert.Contains(t, term.fails("contacts erase --emails "+fileOf(t, "Sam,sam@example.com,other@example.com")), "line 1: it has several addresses")
+
+		assert.Contains(t, term.fails("contacts erase --emails "+fileOf(t, "sam@example.com\nEmail\nother@example.com")), "line 1 has an address above the header in line 2")
+		assert.Len(t, rowsOf(t, term.succeeds("export --emails "+fileOf(t, "sam@example.com,phone\nother@example.com,email\n"))), 2)
 
 		path := fileOf(t, "sam@example.com\nold@example.com\nnobody@example.com\nnonsense\n")
 		assert.Regexp(t, `(?s)sam@example.com +would erase +1 contact, 1 request.*nobody@example.com +unknown.*nonsense +invalid`, term.succeeds("contacts erase --dry-run --emails "+path))

@@ -117,11 +117,10 @@ func (f *fileImport) eachRow(path string, do func(sheet.Row) error) error {
 
 // checkFlags asks for what the file does not say.
 func (f *fileImport) checkFlags(reader *sheet.Reader) error {
-	brand, product, evidence := reader.Says()
-	switch {
-	case !brand && f.page.Brand == "":
+	switch own := reader.OwnColumns(); {
+	case !own.Brand && f.page.Brand == "":
 		return errors.New("a file needs --brand, unless it is an export")
-	case !product && f.page.Product == "", !evidence && strings.TrimSpace(f.page.Evidence) == "":
+	case !own.Product && f.page.Product == "", !own.Evidence && strings.TrimSpace(f.page.Evidence) == "":
 		return errors.New("a file needs --product and --evidence, unless it has the columns product and consent_text as an export does")
 	}
 	return nil

@@ -51,14 +51,15 @@ func (in *invocation) printPerson(p lookup.Person) {
 		empty:  "Nothing keeps mail from this person.",
 	}.print(in, p.Reasons)
 	in.say("")
-	agreedTo := map[string]string{}
+	requests := map[string]lookup.HistoryEntry{}
 	for _, entry := range p.History {
-		agreedTo[entry.EventID] = entry.Evidence.Text
+		requests[entry.EventID] = entry
 	}
 	table[lookup.Moment]{
-		header: []string{"WHEN", "BRAND", "WHAT HAPPENED", "EVENT", "AGREED TO"},
+		header: []string{"WHEN", "BRAND", "WHAT HAPPENED", "EVENT", "STATE", "AGREED TO"},
 		row: func(m lookup.Moment) []string {
-			return []string{formatTime(m.At), m.Brand, m.Text, cmp.Or(m.EventID, m.Row), agreedTo[m.EventID]}
+			request := requests[m.EventID]
+			return []string{formatTime(m.At), m.Brand, m.Text, cmp.Or(m.EventID, m.Row), string(request.State), request.Evidence.Text}
 		},
 		empty: "No request has been made for this person.",
 	}.print(in, p.Timeline)
@@ -100,7 +101,7 @@ func (in *invocation) unsubscribeCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return run(cmd.Context(), in, send(http.MethodPost, in.connectorPath("contacts", args[0], "unsubscribe"), wanted), func(u privacy.Unsubscribed) {
 				if len(u.Brands) == 0 {
-					in.say("They had left already, so nothing has changed.")
+					in.say("They had nothing to leave, so nothing has changed.")
 				} else {
 					in.say("Stored their opt-out for %s. HubSpot gets it next.", strings.Join(u.Brands, ", "))
 				}

@@ -59,7 +59,7 @@ func (b Book) Erase(ctx context.Context, eventID, key string, inHubSpot bool, au
 			return err
 		}
 		// The present address is listed as a former one, so that the rest of the erasure finds them all in one place.
-		removal := store.Join(contacts.Remove(&storedContact{Contact: k.Contact}), b.listAsFormer(k.Contact, erasure.At, ""), count)
+		removal := store.Join(contacts.Remove(&storedContact{Contact: k.Contact}), b.listAsFormer(k.Contact, erasure.At, "", ""), count)
 		return b.Store.Commit(ctx, removal, store.PutErasure(erasure), store.PutEvent(finish), audit())
 	})
 	return erasure, err

@@ -63,7 +63,7 @@ func (e *Edit) move(ctx context.Context, email, displaced string, by consent.Aut
 		}
 	}
 	for _, mover := range append(companions, e.Profile) {
-		e.Also(e.book.listAsFormer(mover.Contact, now(), by))
+		e.Also(e.book.listAsFormer(mover.Contact, now(), email, by))
 		mover.MoveTo(email, now())
 	}
 	if err := e.claim(ctx, owners); err != nil {

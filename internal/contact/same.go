@@ -14,16 +14,18 @@ func (b Book) Visible(ctx context.Context, key string) (*Known, error) {
 	if err != nil {
 		return nil, UnknownIfErased(err)
 	}
-	if !b.IsVisible(k.Contact) {
+	if !b.IsVisible(k.Profile) {
 		return nil, ErrUnknown
 	}
 	return k, nil
 }
 
-// IsVisible reports whether a contact has any of the brands within the connector's limit.
-func (b Book) IsVisible(c *subscription.Contact) bool {
+// IsVisible reports whether a person is known to any of the brands within the connector's limit.
+func (b Book) IsVisible(p *subscription.Profile) bool {
 	limit := b.Connector.Limit
-	return !limit.IsSet() || slices.ContainsFunc(c.BrandIDs(), limit.Allows)
+	return !limit.IsSet() || slices.ContainsFunc(p.BrandIDs(), func(brand string) bool {
+		return limit.Allows(brand) && (!p.Brands[brand].Secondhand || p.IsMember(brand))
+	})
 }
 
 // Merged reads the other contacts that are the same person: peers, those on the same record in

@@ -32,7 +32,8 @@ type FormerAddress struct {
 	Email string `json:"email"`
 	// Until is when the contact gave it up.
 	Until time.Time `json:"until,omitzero"`
-	// MovedBy is who changed it: a site's server, or HubSpot. Format 1 did not store it.
+	// MovedTo is the address that it took instead, and MovedBy who changed it: a site's server, or HubSpot. Format 1 stored neither.
+	MovedTo string            `json:"moved_to,omitempty"`
 	MovedBy consent.Authority `json:"moved_by,omitempty"`
 }
 
@@ -150,6 +151,8 @@ func (b Book) FormerAddresses(ctx context.Context, key string) ([]*FormerAddress
 }
 
 // listAsFormer lists a contact's present address among its former ones.
-func (b Book) listAsFormer(c *subscription.Contact, now time.Time, movedBy consent.Authority) store.Change {
-	return formerAddresses.Put(&FormerAddress{Connector: c.Connector, ContactKey: c.Key, Hash: b.hash(c.Email), Email: c.Email, Until: now, MovedBy: movedBy})
+func (b Book) listAsFormer(c *subscription.Contact, now time.Time, movedTo string, movedBy consent.Authority) store.Change {
+	return formerAddresses.Put(&FormerAddress{
+		Connector: c.Connector, ContactKey: c.Key, Hash: b.hash(c.Email), Email: c.Email, Until: now, MovedTo: movedTo, MovedBy: movedBy,
+	})
 }

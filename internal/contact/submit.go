@@ -38,10 +38,12 @@ func (e *Edit) submit(ctx context.Context, s *subscription.Submission, idempoten
 	if e.erasure != nil {
 		return e.farewell(s), nil
 	}
+	wasStranger := e.Brands[s.Brand] == nil || e.Brands[s.Brand].Secondhand
 	effect, err := e.apply(ctx, s)
 	if err != nil {
 		return nil, err
 	}
+	e.Brands[s.Brand].Secondhand = wasStranger && s.OnlyOptsOut() && !subscription.SameAddress(s.Email, e.Email)
 	if len(effect.Unconfirmed) > 0 && !e.bulk {
 		e.MailConfirmation(s)
 	}

@@ -23,7 +23,8 @@ func (j *job) erase() {
 }
 
 // removeErasedItems takes erased people out of the lists in an event's data, before any flow
-// can send the data to an endpoint.
+// can send the data to an endpoint. The erasure has done that for the events that it could find,
+// without knowing any flow. This is for the rest, such as one that is replayed from the archive.
 func (p *pass) removeErasedItems(ctx context.Context, j *job) error {
 	for _, run := range j.runs {
 		for i := range run.flow.Steps {

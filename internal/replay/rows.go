@@ -35,6 +35,9 @@ func (s *Service) Row(ctx context.Context, conn *connector.Connector, id string)
 	if err != nil {
 		return nil, nil, err
 	}
+	if conn.Limit.IsSet() {
+		snapshot.Subscriber.StateVersion = 0 // it counts the other brands' requests too
+	}
 	encoded, err := json.Marshal(snapshot)
 	return row, encoded, err
 }

@@ -43,14 +43,14 @@ func (c callers) badTokens() []string { return []string{"", "sst_unknown", c.key
 var (
 	parameter = regexp.MustCompile(`\{\w+\}`)
 	// onlyReads are the POSTs that change nothing.
-	onlyReads = regexp.MustCompile(`/(lookup|preview|people|events|events/export)$`)
-	platform  = regexp.MustCompile(`^/api/admin/|/dead-letters|/audit$`)
+	onlyReads    = regexp.MustCompile(`/(lookup|preview|people|events|events/export)$`)
+	platformOnly = regexp.MustCompile(`^/api/admin/|/dead-letters|/audit$`)
 )
 
 // leastRole is the floor for any route, so that a new one cannot be given too low a role.
 func leastRole(method, path string) auth.Role {
 	switch {
-	case platform.MatchString(path):
+	case platformOnly.MatchString(path):
 		return auth.PlatformAdmin
 	case method != http.MethodGet && !onlyReads.MatchString(path), strings.Contains(path, "/tokens"):
 		return auth.Operator

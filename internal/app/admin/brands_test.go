@@ -2,6 +2,7 @@ package admin_test
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -14,11 +15,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"spokesync/internal/app"
 	"spokesync/internal/app/admin"
 	"spokesync/internal/app/dev/dashboardtest"
 	"spokesync/internal/app/dev/devtest"
 	"spokesync/internal/auth"
 	"spokesync/internal/event"
+	"spokesync/internal/platform"
 	"spokesync/internal/platform/slicex"
 	"spokesync/internal/report/overview"
 	routes "spokesync/internal/web/admin"
@@ -191,5 +194,43 @@ func TestNoPageShowsAOneBrandVisitorAnotherBrand(t *testing.T) {
 			}
 		}
 		assert.True(t, w.Book().Connector.Breakers["subscriptions.hidden"].Open())
+	})
+}
+
+func TestAnOptOutUnderAFormerAddressDoesNotShowABrandThePresentOne(t *testing.T) {
+	devtest.Run(t, devtest.Options{Config: twoBrands, Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		token := "Authorization: Bearer " + w.Admin(http.MethodPost, "/api/tokens", `{"role": "operator", "connector_id": "default", "brands": ["garden"]}`).Field("token")
+		listed := func() string {
+			return w.Do(http.MethodGet, "/api/connectors/default/contacts", "", token).Expect(http.StatusOK).Body
+		}
+		w.Subscribe("hidden", "hiddenletter", "old@example.com")
+		w.Move("old@example.com", onlyHidden).Expect(http.StatusAccepted)
+		w.Unsubscribe("garden", "newsletter", "old@example.com")
+		w.Drain()
+		assert.NotContains(t, listed(), onlyHidden)
+		w.Do(http.MethodPost, "/api/connectors/default/contacts/lookup", `{"email":"`+onlyHidden+`"}`, token).Expect(http.StatusNotFound)
+
+		w.Onboard(onlyHidden)
+		assert.Contains(t, listed(), onlyHidden)
+	})
+}
+
+type refusingMailer struct{}
+
+func (refusingMailer) Send(context.Context, platform.Mail) error { return platform.ErrSenderRefused }
+
+func TestABrandsFailedMailsAreAmongItsFailuresAndDoNotStopIt(t *testing.T) {
+	options := devtest.Options{
+		Config: strings.Replace(twoBrands, "segments: [301]", "double_opt_in: true", 1),
+		Env:    func(env *app.Env) { env.Mailer = refusingMailer{} },
+	}
+	devtest.Run(t, options, func(t *testing.T, w *devtest.World) {
+		for i := range 5 {
+			w.Visit("garden.example.com", "newsletter", devtest.Email(i))
+			w.Drain()
+		}
+		editor := dashboardtest.SignIn(w, w.Admin(http.MethodPost, "/api/tokens", `{"role": "viewer", "connector_id": "default", "brands": ["garden"]}`).Field("token"))
+		assert.Contains(t, editor.Get("/audience/garden"), "5 failures to mend or replay")
+		assert.Empty(t, w.Book().Connector.Breakers)
 	})
 }

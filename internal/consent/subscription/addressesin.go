@@ -1,23 +1,41 @@
 package subscription
 
 import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"spokesync/internal/platform/slicex"
 )
 
-// urlEscapes are those that an address has in a URL's query.
-var urlEscapes = strings.NewReplacer("%40", "@", "%2B", "+", "%2b", "+", "%20", " ")
+var (
+	// escapes are those of a URL, and of JSON that is kept within a text.
+	escapes = regexp.MustCompile(`%[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\[nrt]`)
+	// latinAddress finds an address where no space sets it apart, as in Japanese or before an 's.
+	latinAddress = regexp.MustCompile(`[\p{Latin}\pM\d._+'-]+@[\p{Latin}\pM\d.-]+\.((?i:xn--[a-z\d-]+)|[\p{Latin}\pM]+)`)
+)
+
+func unescape(text string) string {
+	return escapes.ReplaceAllStringFunc(text, func(escape string) string {
+		fromURL, _ := url.PathUnescape(escape)
+		fromJSON, _ := strconv.Unquote(`"` + fromURL + `"`)
+		return cmp.Or(fromJSON, fromURL)
+	})
+}
 
 // AddressesIn returns the canonical form of each address that a text holds, as a whole or among other words.
+// It does not guess where one ends within a word: sam@example.com.au is not sam@example.com.
 func AddressesIn(text string) []string {
-	if !strings.Contains(text, "@") && !strings.Contains(text, "%40") {
+	plain := unescape(unescape(text)) // a URL within a URL is escaped twice
+	if !strings.Contains(plain, "@") {
 		return nil
 	}
 	// The whole text goes first, since an address may have characters that end a word, such as & or =.
 	candidates := []string{text}
-	for _, word := range wordsWithAt(urlEscapes.Replace(text)) {
+	for _, word := range append(wordsWithAt(plain), latinAddress.FindAllString(plain, -1)...) {
 		candidates = append(candidates, word, strings.Trim(word, "'._-"))
 	}
 	var found []string

@@ -24,8 +24,7 @@ func (r *Request) Check(brand *catalog.Brand, source consent.Authority, now time
 	faults := problem.Fields{}
 	r.checkChoices(brand, faults)
 	r.checkProperties(brand, faults)
-	// An opt-in that was made in HubSpot has no words, and neither has the row that exports it.
-	if r.Makes(consent.Subscribed) && r.Evidence.Text == "" && r.Evidence.Origin != string(consent.HubSpot) {
+	if r.Makes(consent.Subscribed) && r.Evidence.Text == "" && !r.Evidence.HadNoWords() {
 		faults.Add("consentEvidence.text", "is required to subscribe: the words that the person agreed to")
 	}
 	if r.Evidence.At.After(now.Add(clockTolerance)) {

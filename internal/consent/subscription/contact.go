@@ -69,6 +69,9 @@ type Membership struct {
 	Language wording.Language `json:"language,omitempty"`
 	// Touch says where the person first came from, once they have consented to analytics.
 	Touch Touch `json:"touch,omitempty"`
+	// Secondhand is set while the brand has had nothing but opt-outs under an address that the person had left.
+	// Its editors then have no business with the present one.
+	Secondhand bool `json:"secondhand,omitempty"`
 }
 
 // Signup is the newest submission that waits for the person to confirm a product.

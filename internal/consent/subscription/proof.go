@@ -51,6 +51,16 @@ func (s *Submission) proof(choice consent.Choice) Proof {
 	return Proof{Source: cmp.Or(s.Evidence.Origin, string(s.Source)), DecidedAt: s.TimeOf(choice), Evidence: s.Evidence}
 }
 
+// HadNoWords reports whether an export's opt-in is one that was never made on a form of ours.
+func (e Evidence) HadNoWords() bool {
+	return e.Origin == string(consent.HubSpot) || e.Origin == SourceOtherAddress
+}
+
+// mayBeForged reports whether an export's opt-in may be a visitor's that nobody has confirmed. Importing it must not make it lift an opt-out.
+func (e Evidence) mayBeForged() bool {
+	return e.ConfirmedAt.IsZero() && (e.Origin == string(consent.Visitor) || e.Origin == SourceOtherAddress)
+}
+
 // IsConfirmation reports whether the submission is the press of a confirmation link. Of the
 // person's own submissions only that is dated, by its mail.
 func (s *Submission) IsConfirmation() bool {

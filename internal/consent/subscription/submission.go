@@ -23,7 +23,8 @@ type Submission struct {
 	DecidedAt time.Time `json:"decidedAt,omitzero"`
 	// Undated is set when nobody knows when the person decided, as in some imports.
 	Undated bool `json:"undated,omitempty"`
-	// Form is the name that the submission is counted under. It needs no consent to analytics, and so is not kept with the person.
+	// Form is the name that the submission is counted under. It needs no consent to analytics, and so is kept
+	// with the person only while they have yet to confirm.
 	Form string `json:"-"`
 	Request
 }
@@ -55,6 +56,9 @@ func (s *Submission) decidedAt() time.Time {
 
 func (s *Submission) fact(product *catalog.Product, choice consent.Choice) consent.Fact {
 	f := consent.Fact{Scope: consent.OfProduct(product.ID), Choice: choice, Authority: s.Source, At: s.TimeOf(choice), Evidence: s.EvidenceID()}
+	if choice == consent.Subscribed && s.Evidence.mayBeForged() {
+		f.Authority = consent.Visitor
+	}
 	if s.ReceivedAt.After(f.At) {
 		f.Received = s.ReceivedAt
 	}

@@ -50,8 +50,8 @@ func (p *page) evidence(rows FilePage, entry sheet.Subscriber) (subscription.Evi
 	} else if source != "" {
 		faults = append(faults, fmt.Errorf("source: must be empty, or one of %s", strings.Join(subscription.Origins, ", ")))
 	}
-	// An opt-out or an opt-in in HubSpot had no words, and an export's row of one must not be given any.
-	hadNoWords := e.Origin == string(consent.HubSpot) || e.Origin != "" && entry.Status == subscription.Unsubscribed
+	// An export's row of a decision that had no words must not be given any.
+	hadNoWords := e.HadNoWords() || e.Origin != "" && entry.Status == subscription.Unsubscribed
 	if e.Text == "" && !hadNoWords {
 		if e.Text = rows.Evidence; e.Text == "" {
 			faults = append(faults, errors.New("consent_text: is empty: fill it in, or give --evidence"))
@@ -59,6 +59,9 @@ func (p *page) evidence(rows FilePage, entry sheet.Subscriber) (subscription.Evi
 	}
 	if entry.At.After(time.Now()) {
 		e.At, faults = time.Time{}, append(faults, errors.New("consented_at: is in the future: check --timezone and --date-order"))
+	}
+	if entry.ConfirmedAt.After(time.Now()) {
+		e.ConfirmedAt, faults = time.Time{}, append(faults, errors.New("confirmed_at: is in the future: check --timezone and --date-order"))
 	}
 	if p.brand.RecordIP {
 		var signUpErr, confirmErr error

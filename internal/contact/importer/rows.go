@@ -65,11 +65,12 @@ func (s *Service) Import(ctx context.Context, conn *connector.Connector, actor s
 }
 
 // refuseBadValues returns the rows whose values HubSpot's properties can take. If
-// HubSpot cannot say, all go on, and a bad one fails later as a sync event.
+// HubSpot cannot say, all go on, and a bad one fails later as a sync event. An export's rows go on
+// in any case, since their sign-ups did: only the value is left out.
 func (p *page) refuseBadValues(ctx context.Context, rows []int, requests []subscription.Request) (good []int) {
 	for n, i := range rows {
 		switch _, fault := p.client.Encode(ctx, hubspot.Contacts, requests[i].Properties); {
-		case fault == nil:
+		case fault == nil, requests[i].Evidence.Origin != "":
 			good = append(good, i)
 		case fault.Code == hubspot.CodeInvalidValue:
 			p.refuse(i, fault.Detail)

@@ -19,7 +19,7 @@ type live struct {
 	marketing *bool
 	// primary is the address that HubSpot mails, if that is not the person's own. primaryOwner is the contact that has it, if any.
 	primary      string
-	primaryOwner *subscription.Profile
+	primaryOwner *contact.Known
 }
 
 func (s *Service) readLive(ctx context.Context, book contact.Book, f *findings) error {
@@ -45,6 +45,8 @@ func (s *Service) readLive(ctx context.Context, book contact.Book, f *findings) 
 		return nil
 	}
 	owner, err := book.Owner(ctx, primary)
-	f.primary, f.primaryOwner = primary, owner
+	if f.primary = primary; owner != nil {
+		f.primaryOwner, err = book.KnownOne(ctx, owner.Key)
+	}
 	return err
 }

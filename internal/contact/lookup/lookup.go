@@ -5,6 +5,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,7 +93,7 @@ type findings struct {
 	asked string
 
 	merged      []*contact.Known
-	moves       []move
+	moves       []*contact.FormerAddress
 	submissions []*subscription.Submission
 	history     []HistoryEntry
 	more        bool
@@ -134,7 +135,7 @@ func (s *Service) read(ctx context.Context, book contact.Book, key, asked string
 
 func (f *findings) readMerged(ctx context.Context, book contact.Book) error {
 	merged, err := book.Merged(ctx, f.Known)
-	f.merged = slicex.Filter(merged, func(other *contact.Known) bool { return book.IsVisible(other.Contact) })
+	f.merged = slicex.Filter(merged, func(other *contact.Known) bool { return book.IsVisible(other.Profile) })
 	return err
 }
 
@@ -178,21 +179,16 @@ func readEntry(ctx context.Context, s *store.Store, submission *subscription.Sub
 	return entry, err
 }
 
-// move is a change of address.
-type move struct {
-	*contact.FormerAddress
-	to string
-}
-
-// readMoves reads the changes of address, oldest first. Under a limit it leaves out those from before the person came to these brands.
+// readMoves reads the last move from each former address, oldest first. Under a limit it leaves out those from before the person came to these brands.
 func (f *findings) readMoves(ctx context.Context, book contact.Book) error {
 	former, err := book.FormerAddresses(ctx, f.Key)
 	slices.SortFunc(former, func(a, b *contact.FormerAddress) int { return a.Until.Compare(b.Until) })
-	for i, address := range former {
-		m := move{address, f.Email}
+	for i, m := range former {
+		next := f.Email
 		if i+1 < len(former) {
-			m.to = former[i+1].Email
+			next = former[i+1].Email
 		}
+		m.MovedTo = cmp.Or(m.MovedTo, next)
 		cameBefore := slices.ContainsFunc(f.submissions, func(s *subscription.Submission) bool {
 			return !s.ReceivedAt.After(m.Until) && subscription.SameAddress(s.Email, m.Email)
 		})
@@ -204,9 +200,9 @@ func (f *findings) readMoves(ctx context.Context, book contact.Book) error {
 }
 
 // moveFrom finds the change by which the person gave an address up, or returns nil.
-func (f *findings) moveFrom(email string) *move {
-	if i := slices.IndexFunc(f.moves, func(m move) bool { return subscription.SameAddress(m.Email, email) }); i >= 0 {
-		return &f.moves[i]
+func (f *findings) moveFrom(email string) *contact.FormerAddress {
+	if i := slices.IndexFunc(f.moves, func(m *contact.FormerAddress) bool { return subscription.SameAddress(m.Email, email) }); i >= 0 {
+		return f.moves[i]
 	}
 	return nil
 }

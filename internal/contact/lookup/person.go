@@ -161,17 +161,17 @@ func (f *findings) desiredState() DesiredState {
 		desired.Brands = append(desired.Brands, BrandState{
 			Brand: id, Name: cmp.Or(f.Catalog.Brand(id).Name, id), ConfigVersion: membership.ConfigVersion,
 			OptedOutOfAllAt: optOut.At, Analytics: membership.Analytics, Language: membership.Language, FirstTouch: membership.Touch,
-			Products: slicex.Map(f.productsShown(id), func(product *catalog.Product) ProductState { return productState(f.Profile, product) }),
+			Products: slicex.Map(f.productsShown(id), f.productState),
 		})
 	}
 	return desired
 }
 
-func productState(p *subscription.Profile, product *catalog.Product) ProductState {
-	state := p.Product(product)
-	shown := ProductState{Product: product.Name, Status: state.Choice, Reason: state.Reason, Unconfirmed: p.IsUnconfirmed(product), Dropped: product.Dropped}
+func (f *findings) productState(product *catalog.Product) ProductState {
+	state := f.Product(product)
+	shown := ProductState{Product: product.Name, Status: state.Choice, Reason: state.Reason, Unconfirmed: f.IsUnconfirmed(product), Dropped: product.Dropped}
 	if state.Choice != "" {
-		shown.DecidedAt, shown.Source, shown.EvidenceID = state.By.At, subscription.SourceOf(state.By), state.By.Evidence
+		shown.DecidedAt, shown.Source, shown.EvidenceID = state.By.At, f.sourceOf(state.By), state.By.Evidence
 	}
 	return shown
 }

@@ -86,7 +86,10 @@ func (f *findings) addressReasons() (reasons []Reason) {
 	if !f.isMoving() {
 		return reasons
 	}
-	if i := slices.IndexFunc(f.failures, func(r *event.Row) bool { return r.Open() && r.Direction == event.Inbound }); i >= 0 {
+	sinceMove := func(r *event.Row) bool {
+		return r.Open() && r.Direction == event.Inbound && !r.CreatedAt.Before(f.Since)
+	}
+	if i := slices.IndexFunc(f.failures, sinceMove); i >= 0 {
 		return append(reasons, Reason{Code: "move_failed", Message: "The change of address did not reach HubSpot, which still has the former one " + describe(historyRow(f.failures[i]))})
 	}
 	return append(reasons, Reason{Code: "move_waiting", Message: "The change of address has not reached HubSpot yet, which still has the former one."})
@@ -121,11 +124,14 @@ func (f *findings) consentReason(product *catalog.Product) (code, message string
 }
 
 // placeOf says where a decision was made.
-func (f *findings) placeOf(fact consent.Fact) string {
+func (f *findings) placeOf(fact consent.Fact) string { return places[f.sourceOf(fact)] }
+
+// sourceOf is how a decision came to us.
+func (f *findings) sourceOf(fact consent.Fact) string {
 	if i := slices.IndexFunc(f.submissions, func(s *subscription.Submission) bool { return s.EvidenceID() == fact.Evidence }); i >= 0 {
-		return places[sourceOf(f.submissions[i])]
+		return sourceOf(f.submissions[i])
 	}
-	return places[subscription.SourceOf(fact)]
+	return subscription.SourceOf(fact)
 }
 
 // deliveryReason says why HubSpot would not mail a product that the person has. Its code is empty if it would.
@@ -136,6 +142,8 @@ func (f *findings) deliveryReason(product *catalog.Product) (code, message strin
 		return "", "" // addressReasons has said it
 	case f.primary != "" && (f.primaryOwner == nil || !f.primaryOwner.In(f.primaryOwner.Catalog.Product(product.ID))):
 		return "other_address", "HubSpot mails only " + f.primaryInWords() + ", which is not subscribed to this."
+	case f.primary != "" && !hasTypes(f.primaryOwner, f.primaryOwner.Catalog.Product(product.ID)):
+		return "other_address", "HubSpot mails only " + f.primaryInWords() + ", whose own subscription to this has not reached HubSpot."
 	case landed(f.Known, product):
 		return "", ""
 	case failure != nil:
@@ -191,10 +199,13 @@ func lacksType(k *contact.Known, product *catalog.Product) bool {
 
 // landed reports whether HubSpot is known to hold all that a subscription means.
 func landed(k *contact.Known, product *catalog.Product) bool {
+	return k.Synced() && hasTypes(k, product) && !slices.ContainsFunc(k.MappingOf(product).Segments, func(id config.ID) bool { return !k.Mirror.Lists[id] })
+}
+
+// hasTypes reports whether HubSpot is known to have a contact's address subscribed to all of a product's types.
+func hasTypes(k *contact.Known, product *catalog.Product) bool {
 	mapped, types := k.MappingOf(product), k.Mirror.Ledger(k.Email).Types
-	return k.Synced() && mapped != nil &&
-		!slices.ContainsFunc(mapped.SubscriptionTypes, func(id config.ID) bool { return types[id].Status != consent.Subscribed }) &&
-		!slices.ContainsFunc(mapped.Segments, func(id config.ID) bool { return !k.Mirror.Lists[id] })
+	return mapped != nil && !slices.ContainsFunc(mapped.SubscriptionTypes, func(id config.ID) bool { return types[id].Status != consent.Subscribed })
 }
 
 // failure is the row of a brand's last submission if that is dead, or else the brand's newest failure that nobody has replayed.
@@ -205,7 +216,7 @@ func (f *findings) failure(brand string) *HistoryRow {
 	}
 	for _, r := range f.failures {
 		sinceLast := last < 0 || r.AcceptedAt.After(f.history[last].ReceivedAt)
-		if r.Open() && sinceLast && slices.Contains(r.Flows, config.BrandFlow(brand)) {
+		if r.Open() && r.Direction == event.Inbound && sinceLast && slices.Contains(r.Flows, config.BrandFlow(brand)) {
 			return new(historyRow(r))
 		}
 	}

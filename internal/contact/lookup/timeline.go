@@ -12,6 +12,7 @@ import (
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/catalog"
 	"spokesync/internal/consent/subscription"
+	"spokesync/internal/contact"
 	"spokesync/internal/event"
 	"spokesync/internal/platform/slicex"
 )
@@ -33,9 +34,9 @@ const KindRequest = "request"
 
 // timeline puts all that has happened in one order, newest first. Each source lists its own newest first too, which settles ties.
 func (f *findings) timeline() []Moment {
-	all := slices.Concat([]Moment{}, f.failureMoments(), f.recordMoments(), f.decisionMoments(), slicex.Map(f.submissions, requestMoment), f.pauseMoments())
+	all := slices.Concat(f.failureMoments(), f.recordMoments(), f.decisionMoments(), slicex.Map(f.submissions, requestMoment), f.pauseMoments())
 	slices.SortStableFunc(all, func(a, b Moment) int { return b.At.Compare(a.At) })
-	return all
+	return append([]Moment{}, all...)
 }
 
 // requestMoment is dated as the consent model dates it, so an import stands where its decision was made.
@@ -118,7 +119,7 @@ func (f *findings) recordMoments() (moments []Moment) {
 		}
 	}
 	for _, m := range slices.Backward(f.moves) {
-		moments = append(moments, Moment{At: m.Until, Kind: "move", Text: strings.TrimSpace("Moved from " + m.Email + " to " + m.to + " " + places[string(m.MovedBy)])})
+		moments = append(moments, Moment{At: m.Until, Kind: "move", Text: strings.TrimSpace("Moved from " + m.Email + " to " + m.MovedTo + " " + places[string(m.MovedBy)])})
 	}
 	return moments
 }
@@ -153,7 +154,7 @@ func (f *findings) failureMoments() []Moment {
 func (f *findings) pauseMoments() (moments []Moment) {
 	times := slices.Concat(
 		slicex.Map(f.submissions, func(s *subscription.Submission) time.Time { return s.ReceivedAt }),
-		slicex.Map(f.moves, func(m move) time.Time { return m.Until }))
+		slicex.Map(f.moves, func(m *contact.FormerAddress) time.Time { return m.Until }))
 	for i, mark := range f.pauses {
 		var resumed time.Time
 		if i > 0 {

@@ -41,6 +41,10 @@ func TestAReaderMergedUnderAnAddressWithoutTheConsentGetsNoMail(t *testing.T) {
 		assert.Empty(t, w.Reasons(kim))
 		assert.Contains(t, story(w, sam), "Merged in HubSpot with kim@example.com")
 
+		w.Pause()
+		w.Subscribe("garden", "newsletter", kim)
+		assert.Contains(t, reasonOf(w, sam, "other_address"), "whose own subscription to this has not reached HubSpot")
+		w.Resume()
 		w.Onboard(kim)
 		assert.Empty(t, w.Reasons(sam), "the primary address now has the consent too")
 	})
@@ -67,6 +71,22 @@ func TestAFormerAddressSaysWhereTheMailGoesAndAFailedMoveSaysSo(t *testing.T) {
 		require.NoError(t, w.HubSpot.ChangeEmail(moved, kim))
 		w.AwaitWebhooks()
 		assert.Contains(t, reasonOf(w, moved, "moved"), "changed in HubSpot")
+	})
+}
+
+func TestAMoveIsNotBlamedForAnEarlierFailureAndNoneIsMadeUp(t *testing.T) {
+	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		w.HubSpot.Inject(sandbox.Fault{Path: "/batch/update", Status: http.StatusBadRequest, Count: 1})
+		w.Subscribe("kitchen", "recipes", sam)
+		w.Wait(time.Minute)
+		w.Pause()
+		for _, step := range [][2]string{{sam, moved}, {moved, kim}, {kim, moved}, {moved, "lee@example.com"}} {
+			w.Move(step[0], step[1]).Expect(http.StatusAccepted)
+			w.Wait(time.Second)
+		}
+		assert.Equal(t, []string{"move_waiting"}, w.Reasons("lee@example.com"))
+		assert.Contains(t, story(w, kim), "Moved from "+sam+" to "+moved+" through a site's server")
 	})
 }
 

@@ -45,7 +45,7 @@ func (s *Service) Erase(ctx context.Context, actor string, conn *connector.Conne
 	if err != nil {
 		return Erased{}, err
 	}
-	answer := Erased{Key: who.Key, HubSpot: options.InHubSpot, Removed: h.inventory(), Left: append(left, usualRemainders(options.InHubSpot, time.Now())...)}
+	answer := Erased{Key: who.Key, HubSpot: options.InHubSpot, Removed: h.inventory(), Left: slices.Concat(left, sharedEvents(h), usualRemainders(options.InHubSpot, time.Now()))}
 	if len(h.contacts) > 0 {
 		answer.Key = h.contacts[0].Key
 	}
@@ -76,7 +76,7 @@ func (s *Service) surveyForErasure(ctx context.Context, book contact.Book, who W
 		_, err = s.Store.Erasure(ctx, book.Connector.ID, who.Key)
 		return new(holdings), err
 	case err == nil && h.isEmpty():
-		return nil, contact.ErrUnknown
+		return nil, s.nothingHeld(ctx, book, h)
 	}
 	return h, err
 }

@@ -7,6 +7,7 @@ import (
 	"spokesync/internal/connector"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
+	"spokesync/internal/problem"
 )
 
 // EraseRequest asks for the people who have some addresses to be erased.
@@ -54,7 +55,7 @@ func (s *Service) eraseAddress(ctx context.Context, actor string, book contact.B
 		return AddressErased{Email: typed, Status: "would_erase", Result: &erased}, nil
 	case err == nil:
 		return AddressErased{Email: typed, Status: "erased", Result: &erased}, nil
-	case !errors.Is(err, contact.ErrUnknown):
+	case !isUnknown(err):
 		return AddressErased{}, err
 	}
 	return s.explainUnknown(ctx, book, typed, email)
@@ -76,4 +77,9 @@ func (s *Service) explainUnknown(ctx context.Context, book contact.Book, typed, 
 		answer.Result = &Erased{Removed: new(holdings).inventory(), Left: left}
 	}
 	return answer, err
+}
+
+func isUnknown(err error) bool {
+	p, ok := errors.AsType[*problem.Problem](err)
+	return ok && p.Code == contact.ErrUnknown.Code
 }

@@ -26,11 +26,12 @@ type Export struct {
 	ExportedAt time.Time       `json:"exported_at"`
 }
 
-// ExportedEvent is a flow event as it was accepted.
+// ExportedEvent is a flow event as it was accepted, less other people's items in its lists.
 type ExportedEvent struct {
-	ID         string          `json:"id"`
-	AcceptedAt time.Time       `json:"accepted_at"`
-	Payload    json.RawMessage `json:"payload,omitempty" doc:"Left out once the export would pass 3 MB. The event's sync event still shows it"`
+	ID          string          `json:"id"`
+	AcceptedAt  time.Time       `json:"accepted_at"`
+	Payload     json.RawMessage `json:"payload,omitempty" doc:"Left out once the export would pass 3 MB. The event's sync event still shows it"`
+	NamesOthers bool            `json:"names_others,omitempty" doc:"The payload holds somebody else's address, and may be about them. Read it before you hand it over"`
 }
 
 // ExportedJob is a replay job that was started for the person.
@@ -83,7 +84,7 @@ func (s *Service) exportAll(ctx context.Context, book contact.Book, who Who, exp
 		return err
 	}
 	if h.isEmpty() {
-		return contact.ErrUnknown
+		return s.nothingHeld(ctx, book, h)
 	}
 	person := lookup.Stranger(h.addresses[0].email)
 	if len(h.contacts) > 0 {
@@ -91,12 +92,13 @@ func (s *Service) exportAll(ctx context.Context, book contact.Book, who Who, exp
 			return err
 		}
 	}
-	export.Person, export.Events = *person, append(export.Events, h.events...)
+	export.Person, export.Events = *person, append(export.Events, slicex.Map(h.events, func(e heldEvent) ExportedEvent { return e.ExportedEvent })...)
 	export.Held = slicex.Map(h.held, lookup.HeldEntry)
 	for _, job := range h.jobs {
 		export.Jobs = append(export.Jobs, ExportedJob{ID: job.ID, CreatedAt: job.CreatedAt, ExternalID: job.Filter.ExternalID})
 	}
-	export.Left, err = s.remainders(ctx, book, h)
+	left, err := s.remainders(ctx, book, h)
+	export.Left = append(export.Left, left...)
 	return err
 }
 

@@ -2,7 +2,6 @@ package privacy
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"spokesync/internal/event"
 	"spokesync/internal/hubspot"
 	"spokesync/internal/hubspot/webhook"
-	"spokesync/internal/intake"
 	"spokesync/internal/platform/fanout"
 	"spokesync/internal/platform/slicex"
 	"spokesync/internal/store"
@@ -51,11 +49,6 @@ func (t tenure) includes(at time.Time) bool { return at.After(t.since) && !at.Af
 // isIn reports whether a text holds the address.
 func (t tenure) isIn(text string) bool {
 	return slices.Contains(subscription.AddressesIn(text), t.email)
-}
-
-// isInJSON is isIn for the names and texts of some JSON.
-func (t tenure) isInJSON(data json.RawMessage) bool {
-	return slices.Contains(intake.AddressesIn(data), t.email)
 }
 
 // eachTrace calls do with the events that are listed under a contact.
@@ -127,7 +120,7 @@ func (f finder) jobsWith(ctx context.Context, t tenure) (found []*store.ReplayJo
 	err := store.EachPage(func(cursor string) (string, error) {
 		jobs, next, err := f.ReplayJobs(ctx, f.book.Connector.ID, cursor, 0)
 		found = append(found, slicex.Filter(jobs, func(job *store.ReplayJob) bool {
-			return slices.ContainsFunc(typedParts(job), func(part *string) bool { return t.isIn(*part) })
+			return t.includes(job.CreatedAt) && slices.ContainsFunc(typedParts(job), func(part *string) bool { return t.isIn(*part) })
 		})...)
 		return next, err
 	})

@@ -1,20 +1,13 @@
 package privacy
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
-	"spokesync/internal/event"
-	"spokesync/internal/platform/fanout"
 	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
 	"spokesync/internal/store"
@@ -33,13 +26,17 @@ type holdings struct {
 	held      []*subscription.Submission
 	jobs      []*store.ReplayJob
 	// events are the flow events that are still kept, oldest first.
-	events []ExportedEvent
+	events []heldEvent
 }
 
 func (h *holdings) isEmpty() bool { return len(h.contacts)+len(h.held)+len(h.jobs)+len(h.events) == 0 }
 
 func (h *holdings) keys() []string {
 	return slicex.Map(h.contacts, func(k *contact.Known) string { return k.Key })
+}
+
+func (h *holdings) emails() addresses {
+	return slicex.Map(h.addresses, func(t tenure) string { return t.email })
 }
 
 // Inventory counts what is kept about a person.
@@ -49,6 +46,7 @@ type Inventory struct {
 	Requests  int      `json:"requests" doc:"Sign-ups and opt-outs, each with its evidence and its event"`
 	Held      int      `json:"held" doc:"Sign-ups that came in a surge"`
 	Events    int      `json:"events" doc:"Flow events, each with its sync events and its copy in the archive"`
+	Shared    int      `json:"shared_events" doc:"Those of the events that are emptied whole, and hold somebody else's address too"`
 	Jobs      int      `json:"replay_jobs"`
 	// Emails are the addresses themselves, for a confirmation. An answer about an erasure does not repeat them.
 	Emails []string `json:"-"`
@@ -56,7 +54,8 @@ type Inventory struct {
 
 func (h *holdings) inventory() Inventory {
 	inventory := Inventory{Contacts: h.keys(), Addresses: len(h.addresses), Held: len(h.held), Events: len(h.events), Jobs: len(h.jobs)}
-	inventory.Emails = slicex.Map(h.addresses, func(t tenure) string { return t.email })
+	inventory.Emails = h.emails()
+	inventory.Shared = len(slicex.Filter(h.events, func(e heldEvent) bool { return e.shared && !e.staysForOthers }))
 	for _, k := range h.contacts {
 		inventory.Requests += int(k.Version)
 	}
@@ -148,72 +147,4 @@ func (f finder) addAddress(ctx context.Context, h *holdings, key string, had *co
 	t, err := f.tenure(ctx, key, had.Email, until)
 	h.addresses = append(h.addresses, t)
 	return err
-}
-
-// flowEvents reads the flow events that are about a person or hold one of their addresses, from the table or else the archive.
-func (s *Service) flowEvents(ctx context.Context, book contact.Book, h *holdings) ([]ExportedEvent, error) {
-	refs, err := s.finder(book).eventRefs(ctx, h)
-	if err != nil {
-		return nil, err
-	}
-	var events []ExportedEvent
-	room := maxExportBytes
-	for chunk := range slices.Chunk(refs, pageSize) {
-		payloads, err := fanout.Map(chunk, func(ref eventRef) (json.RawMessage, error) { return s.payloadOf(ctx, book, ref) })
-		if err != nil {
-			return nil, err
-		}
-		for i, payload := range payloads {
-			if payload == nil {
-				continue
-			}
-			if room -= len(payload); room < 0 {
-				payload = nil
-			}
-			events = append(events, ExportedEvent{ID: chunk[i].id, AcceptedAt: chunk[i].acceptedAt, Payload: payload})
-		}
-	}
-	return events, nil
-}
-
-// eventRefs asks each way of finding events that a purge goes. It returns each event once, oldest first.
-func (f finder) eventRefs(ctx context.Context, h *holdings) ([]eventRef, error) {
-	var mu sync.Mutex
-	found := map[string]eventRef{}
-	add := func(ref eventRef) error {
-		mu.Lock()
-		defer mu.Unlock()
-		// Of two mentions of one event, the earlier was written by a try that did not store it.
-		if earlier, seen := found[ref.id]; !seen || ref.acceptedAt.After(earlier.acceptedAt) {
-			found[ref.id] = ref
-		}
-		return nil
-	}
-	var errs []error
-	for _, k := range h.contacts {
-		errs = append(errs, f.eachEventOfContact(ctx, k.Key, k.Mirror.Record, add),
-			f.eachTrace(ctx, k.Key, func(t *store.Trace) error { return add(eventRef{t.EventID, t.AcceptedAt}) }))
-	}
-	for _, t := range h.addresses {
-		errs = append(errs, f.eachEventOfAddress(ctx, t, add),
-			f.eachMention(ctx, t, func(m *store.Mention) error { return add(eventRef{m.EventID, m.AcceptedAt}) }))
-	}
-	return slices.SortedFunc(maps.Values(found), func(a, b eventRef) int {
-		return cmp.Or(a.acceptedAt.Compare(b.acceptedAt), cmp.Compare(a.id, b.id))
-	}), errors.Join(errs...)
-}
-
-// payloadOf is nil for an event that is no flow's, or whose data has gone.
-func (s *Service) payloadOf(ctx context.Context, book contact.Book, ref eventRef) (json.RawMessage, error) {
-	e, err := s.finder(book).eventWithPayload(ctx, ref.id)
-	switch {
-	case errors.Is(err, store.ErrNotFound) && book.Connector.Recorded:
-		return s.Archive.FlowPayload(ctx, book.Connector.ID, ref.id, ref.acceptedAt)
-	case err != nil:
-		return nil, store.IgnoreNotFound(err)
-	}
-	if envelope, _ := e.Envelope(); e.Lane.Kind != event.KindFlow || envelope.IsScrubbed() {
-		return nil, nil
-	}
-	return e.Payload, nil
 }

@@ -145,6 +145,44 @@ func TestEventsThatNoFlowTakesAndJobsAreExportedAndErased(t *testing.T) {
 	}
 }
 
+func TestOnlyAListOfPeopleOutlastsOneOfThem(t *testing.T) {
+	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
+		w.Emit("x", "1", `{"name":"Samwise","emails":["`+sam+`"]}`)
+		w.Emit("x", "2", `{"fields":[{"k":"email","v":"`+sam+`"},{"k":"name","v":"Samwise"}]}`)
+		party := w.Emit("x", "3", `{"guests":[{"email":"`+sam+`","name":"Samwise"},{"email":"`+kim+`","name":"Kimberly"}]}`)
+		w.Emit("x", "4", `{"email":"`+kim+`","referred_by":"`+sam+`"}`)
+		w.Drain()
+
+		export := exportOf(w, sam)
+		require.Len(t, export.Events, 4)
+		assert.NotNil(t, export.Left)
+		for _, e := range export.Events {
+			assert.NotContains(t, string(e.Payload), "Kimberly")
+			assert.Equal(t, strings.Contains(string(e.Payload), "referred_by"), e.NamesOthers)
+		}
+
+		erased := eraseAddress(w, sam).Result
+		assert.Equal(t, 1, erased.Removed.Shared)
+		assert.Equal(t, "shared_event", erased.Left[0].Kind)
+		assert.Contains(t, erased.Left[0].What, party)
+		assert.Empty(t, w.PlacesOf("Samwise"))
+		assert.NotEmpty(t, w.PlacesOf("Kimberly"))
+	})
+}
+
+func TestAnAddressWithNothingToEraseNamesItsEarlierOwner(t *testing.T) {
+	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		w.Move(sam, moved).Expect(http.StatusAccepted)
+		w.Wait(time.Minute)
+		w.Onboard(sam)
+		w.Admin(http.MethodPost, "/sync-events/replay", `{"external_id":"`+sam+`"}`).Expect(http.StatusAccepted)
+		assert.Empty(t, exportOf(w, moved).Jobs, "that job is the next owner's")
+		eraseAddress(w, sam)
+		assert.Contains(t, w.Admin(http.MethodPost, "/contacts/export", `{"email":"`+sam+`"}`).Expect(http.StatusNotFound).Body, w.Profile(moved).Key)
+	})
+}
+
 func TestAnExportHasTheEventsThatOnlyTheArchiveStillKeeps(t *testing.T) {
 	devtest.Run(t, devtest.Options{Config: recorded}, func(t *testing.T, w *devtest.World) {
 		w.Admin(http.MethodPatch, "/api/orgs/default", `{"record_retention_days":90}`).Expect(http.StatusOK)

@@ -1,7 +1,6 @@
 package privacy
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,7 +29,8 @@ func (w purger) address(ctx context.Context, email string, until time.Time) erro
 }
 
 // mention takes the person out of an event that lists several, so that the others' part still
-// runs. Any other event that holds the address is traced, and so emptied whole.
+// runs. Any other event that holds the address is traced, and so emptied whole. So is one that a flow
+// has traced already, since its progress and its rows may say more about them than the address.
 func (w purger) mention(ctx context.Context, t tenure, m *store.Mention) error {
 	var redacted bool
 	err := store.Retry(ctx, func() (err error) {
@@ -62,61 +62,26 @@ func (w purger) redact(ctx context.Context, t tenure, eventID string) (bool, err
 	if err != nil {
 		return false, err
 	}
-	payload, err := t.redacted(e)
+	own := addresses{t.email}
+	payload, err := own.redacted(e)
 	inRow := func(row *event.Row) bool { return t.isIn(row.ExternalID) || t.isIn(row.ErrorDetail) }
-	if err != nil || t.isInJSON(payload) || t.isInJSON(e.Progress) || slices.ContainsFunc(rows, inRow) {
+	if err != nil || own.areIn(payload) || own.areIn(e.Progress) || slices.ContainsFunc(rows, inRow) {
 		return false, nil //nolint:nilerr // a payload that cannot be read is emptied whole
 	}
-	if !t.isInJSON(e.Payload) {
+	if !own.areIn(e.Payload) {
 		return true, nil // an earlier purge has been here
 	}
 	return true, w.Commit(ctx, replacePayload(e, payload))
 }
 
-func (t tenure) redacted(e *event.Event) (json.RawMessage, error) {
+func (own addresses) redacted(e *event.Event) (json.RawMessage, error) {
 	envelope, err := e.Envelope()
 	if err != nil {
 		return nil, err
 	}
 	envelope.Redacted = true
-	envelope.Data, err = t.withoutItems(envelope.Data)
+	envelope.Data, err = own.withoutOwnItems(envelope.Data)
 	return encode(envelope, err)
-}
-
-// withoutItems returns JSON without the items of lists that hold the address. In lists within lists, the innermost item goes.
-func (t tenure) withoutItems(data json.RawMessage) (json.RawMessage, error) {
-	if !t.isInJSON(data) {
-		return data, nil
-	}
-	switch data[0] {
-	case '[':
-		var items []json.RawMessage
-		err := json.Unmarshal(data, &items)
-		for i := 0; i < len(items) && err == nil; i++ {
-			items[i], err = t.withoutItems(items[i])
-		}
-		return encode(slices.DeleteFunc(items, t.isInJSON), err)
-	case '{':
-		var fields map[string]json.RawMessage
-		err := json.Unmarshal(data, &fields)
-		for name := range fields {
-			if err == nil {
-				fields[name], err = t.withoutItems(fields[name])
-			}
-		}
-		return encode(fields, err)
-	default:
-		return data, nil
-	}
-}
-
-// encode is json.Marshal without the escapes for HTML, which could swell a payload past an item's size. It passes an earlier error on.
-func encode[T any](value T, earlier error) (json.RawMessage, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := errors.Join(earlier, encoder.Encode(value))
-	return bytes.TrimSpace(text.Bytes()), err
 }
 
 // jobs takes an address out of replay jobs' filters, and cancels those that still run.

@@ -1,6 +1,6 @@
 // Package privacy answers a person's requests to see all that is kept about them, to be unsubscribed, and to be erased.
 //
-// holdings.go gathers what is a person's, by the ways of find.go, and remainders.go what else may
+// holdings.go and events.go gather what is a person's, by the ways of find.go, and remainders.go what else may
 // hold their address. export.go shows that, and erase.go has purge.go remove it.
 package privacy
 

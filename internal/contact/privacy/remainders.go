@@ -12,11 +12,12 @@ import (
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/platform/slicex"
+	"spokesync/internal/problem"
 )
 
 // Remainder is a place that may hold one of a person's addresses, and that their export and erasure do not cover.
 type Remainder struct {
-	Kind      string `json:"kind" enum:"merged_contact,other_contact,other_connector,earlier_events,breaker,erasure_event,hubspot,backups,elsewhere"`
+	Kind      string `json:"kind" enum:"merged_contact,other_contact,other_connector,shared_event,earlier_events,breaker,erasure_event,hubspot,backups,elsewhere"`
 	Key       string `json:"key,omitempty" doc:"That of a contact"`
 	Connector string `json:"connector_id,omitempty"`
 	What      string `json:"what"`
@@ -46,7 +47,30 @@ func (s *Service) remainders(ctx context.Context, book contact.Book, h *holdings
 	if err != nil {
 		return nil, fmt.Errorf("look for the person in the org's other connectors: %w", err)
 	}
-	return slices.Concat([]Remainder{}, contacts, connectors, unindexed(book.Connector, h)), nil
+	return slices.Concat(contacts, connectors, unindexed(book.Connector, h)), nil
+}
+
+// nothingHeld is the error for an address with empty holdings. It says who else holds that address.
+func (s *Service) nothingHeld(ctx context.Context, book contact.Book, h *holdings) error {
+	left, err := s.remainders(ctx, book, h)
+	if err != nil {
+		return err
+	}
+	message := "This connector has no contact, held sign-up, flow event or replay job under that address."
+	for _, r := range left {
+		message += " " + r.What
+	}
+	return problem.New(problem.NotFound, contact.ErrUnknown.Code, message)
+}
+
+// sharedEvents lists the events of which an erasure leaves a part.
+func sharedEvents(h *holdings) []Remainder {
+	return slicex.Map(slicex.Filter(h.events, func(e heldEvent) bool { return e.staysForOthers }), func(e heldEvent) Remainder {
+		return Remainder{
+			Kind: "shared_event", What: "The event " + e.ID + " lists other addresses too, so it loses only the items that hold this person's. The rest may still be about them.",
+			Until: "35 days after it has synced",
+		}
+	})
 }
 
 // otherContacts lists the person's merged contacts, and whoever else has or had one of their
@@ -65,7 +89,7 @@ func otherContacts(ctx context.Context, book contact.Book, h *holdings) (left []
 			return nil, err
 		}
 		for _, other := range merged {
-			add(kindMerged, other.Key, "is the same person under another address, by a merge in HubSpot.")
+			add(kindMerged, other.Key, "is the same person under another address, by a merge in HubSpot. Deleting their record there erases it too.")
 		}
 	}
 	for _, t := range h.addresses {
@@ -111,9 +135,8 @@ func (s *Service) holdsAny(ctx context.Context, conn *connector.Connector, addre
 	}
 	for _, t := range addresses {
 		holders, holdersErr := book.Holders(ctx, t.email)
-		held, heldErr := book.Held(ctx, t.email)
-		mentions, _, mentionsErr := s.Store.Mentions(ctx, conn.ID, t.email, "", 1)
-		if err := errors.Join(holdersErr, heldErr, mentionsErr); err != nil || len(holders)+len(held)+len(mentions) > 0 {
+		h, surveyErr := s.survey(ctx, book, Who{Email: t.email}, false)
+		if err := errors.Join(holdersErr, surveyErr); err != nil || len(holders) > 0 || !h.isEmpty() {
 			return err == nil, err
 		}
 	}
@@ -154,7 +177,7 @@ func usualRemainders(inHubSpot bool, now time.Time) []Remainder {
 			Until: now.Add(backupRetention).UTC().Format("2 January 2006") + "; under spokesync dev, the data folder is deleted",
 		},
 		{
-			Kind: "elsewhere", What: "Flows' endpoints, exports, mail that was sent, and any other person's sign-up that quotes the address.",
+			Kind: "elsewhere", What: "Flows' endpoints, exports and mail that was sent. Another person's sign-up that quotes the address, and an event that has it encoded or run together with other text.",
 			Until: "It is removed there",
 		},
 	}

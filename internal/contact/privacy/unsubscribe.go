@@ -23,7 +23,7 @@ type UnsubscribeRequest struct {
 
 // Unsubscribed is the answer to that.
 type Unsubscribed struct {
-	Brands []string `json:"brands" doc:"Those for which an opt-out was stored. It is empty if the person had left already"`
+	Brands []string `json:"brands" doc:"Those for which an opt-out was stored. It is empty if the person had nothing to leave"`
 }
 
 // Unsubscribe stores the opt-outs that a person has asked for, also under their merged contacts, and audits that.

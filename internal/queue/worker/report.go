@@ -41,7 +41,7 @@ func (w *Worker) report(ctx context.Context, pass *Pass, results []*result, outc
 		}
 	}
 
-	opened, countErr := w.Breakers.Count(ctx, pass.Connector.ID, breakerResults(outcomes))
+	opened, countErr := w.Breakers.Count(ctx, pass.Connector.ID, breakerResults(pass.Lane, outcomes))
 	report.Opened = opened
 	for _, flow := range opened {
 		w.Log.ErrorContext(ctx, "breaker opened", "connector", pass.Connector.ID, "flow", flow)
@@ -70,7 +70,11 @@ func distinctFaults(outcomes []event.Outcome) []*retry.Fault {
 
 // breakerResults keeps the outcomes that say whether a flow works: a fatal fault counts
 // toward its breaker, and a success resets the count. Any other outcome says neither.
-func breakerResults(outcomes []event.Outcome) []connector.FlowResult {
+// Nor does a mail's, since its brand can sync all the same.
+func breakerResults(lane event.Lane, outcomes []event.Outcome) []connector.FlowResult {
+	if lane.Kind == event.KindMail {
+		return nil
+	}
 	var results []connector.FlowResult
 	for _, o := range outcomes {
 		succeeded := o.Fault == nil && (o.Status == "" || o.Status == event.Success)

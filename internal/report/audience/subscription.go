@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"spokesync/internal/consent"
 	"spokesync/internal/consent/catalog"
 	"spokesync/internal/consent/census"
 	"spokesync/internal/consent/subscription"
@@ -90,6 +91,9 @@ func (l lister) rowsOf(ctx context.Context, keys []string) (rows []Subscription,
 // productsOf lists the products for which a person has a matching row.
 func (l lister) productsOf(p *subscription.Profile) []*catalog.Product {
 	var products []*catalog.Product
+	if !l.book.IsVisible(p) {
+		return nil
+	}
 	for _, brand := range slicex.Filter(p.BrandIDs(), l.book.Connector.Limit.Allows) {
 		for _, product := range slicex.Filter(p.Products(brand), l.hasProduct) {
 			if status := p.Status(product); status != "" && (l.Status == "" || l.Status == status) {
@@ -129,7 +133,10 @@ func (l lister) rowsOfPerson(ctx context.Context, p *subscription.Profile, obsta
 func rowOf(p *subscription.Profile, product *catalog.Product, history []*subscription.Submission, obstacles subscription.Obstacles) Subscription {
 	history = slicex.Filter(history, func(s *subscription.Submission) bool { return s.Brand == product.Brand.ID })
 	proof := p.ProofOf(product, history)
-	fields := subscription.FieldsGiven(history)
+	// Anyone can send values in the name of someone who has left, and those never reach HubSpot.
+	fields := subscription.FieldsGiven(slicex.Filter(history, func(s *subscription.Submission) bool {
+		return s.Source != consent.Visitor || p.Status(product) != subscription.Unsubscribed || s.ReceivedAt.Before(proof.DecidedAt)
+	}))
 	maps.DeleteFunc(fields, func(name, _ string) bool { return !slices.Contains(product.Brand.Fields, name) })
 	return Subscription{
 		Email: p.Email, ContactKey: p.Key, Brand: product.Brand.ID, Product: product.Name, Status: p.Status(product),

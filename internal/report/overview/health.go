@@ -51,6 +51,8 @@ func (o *Overview) setHealth(pollRefusal string, held []Concern) {
 	switch {
 	case o.Version == 0:
 		o.Health, o.Headline = Unconfigured, "No config has been published yet"
+	case len(o.Flows) == 0 && len(o.Concerns) == 0:
+		o.Health, o.Headline = Unconfigured, "The active config has no brand or flow to show"
 	case o.Status == connector.Paused:
 		o.Health, o.Headline = Paused, "Paused: events are accepted and held"
 	case o.Status == connector.Errored:
@@ -113,7 +115,9 @@ func heldConcerns(cfg *config.Config, since map[string]time.Time, now time.Time)
 }
 
 func (o *Overview) failureConcerns() []Concern {
-	if o.Failures.N == 0 {
+	if o.Failures.N == 0 && o.Failures.More {
+		return []Concern{{Kind: "failures", Text: "There may be failures: the connector has too many to look through at once."}}
+	} else if o.Failures.N == 0 {
 		return nil
 	}
 	return []Concern{{Kind: "failures", Text: fmt.Sprintf("%s to mend or replay, from %s.", o.Failures.Of("failure"), Count{N: len(o.Failures.Causes)}.Of("cause"))}}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"spokesync/internal/config"
+	"spokesync/internal/contact"
 	"spokesync/internal/event"
 	"spokesync/internal/report/overview"
 	"spokesync/internal/store"
@@ -114,9 +115,21 @@ func (d *Dashboard) eventPage(v *visit) error {
 	}
 	others = slices.DeleteFunc(others, func(other *event.Row) bool { return other.ID == row.ID })
 	data := eventData{Row: row, Snapshot: snapshot, Others: rowTable{v, others[max(len(others)-pageSize, 0):]}}
-	if !row.Erased && slices.ContainsFunc(row.Flows, config.IsBrandFlow) {
+	if !row.Erased && slices.ContainsFunc(row.Flows, config.IsBrandFlow) && d.mayShowPerson(v, row.ExternalID) {
 		data.ContactKey = row.ExternalID
 	}
 	running := row.Replay != nil && row.Replay.Status == ""
 	return render(v, view{Template: "event", Section: "Sync events", Title: "Sync event", Live: running}, data)
+}
+
+// mayShowPerson is false for another brand's person. A brand has rows about those once HubSpot has merged them with its own.
+func (d *Dashboard) mayShowPerson(v *visit, key string) bool {
+	if !v.Brands.IsSet() {
+		return true
+	}
+	book, err := contact.Open(v.r.Context(), d.Store, v.Connector)
+	if err == nil {
+		_, err = book.Visible(v.r.Context(), key)
+	}
+	return err == nil
 }

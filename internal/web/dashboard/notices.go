@@ -32,7 +32,7 @@ var notices = map[notice]string{
 	revoked:            "The token is revoked, and its sessions have ended.",
 	recounting:         "A recount begins within a minute. Until it ends, the present counts go on.",
 	unsubscribed:       "The opt-out is stored. The history shows when it has reached HubSpot.",
-	leftAlready:        "They had left already, so nothing has changed.",
+	leftAlready:        "They had nothing to leave, so nothing has changed.",
 	deadLetterReplayed: "The message's event is on its way again.",
 	deadLetterDropped:  "The message is deleted, since it names no event that needs another run.",
 	deadLetterDeleted:  "The message is deleted.",

@@ -2,16 +2,13 @@ package dashboard
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
-	"spokesync/internal/contact"
 	"spokesync/internal/contact/privacy"
-	"spokesync/internal/problem"
 	"spokesync/internal/web/api"
 )
 
@@ -60,9 +57,7 @@ func (d *Dashboard) erasePerson(v *visit) error {
 	data := erasureData{Who: whoOf(v), EraseOptions: privacy.EraseOptions{InHubSpot: ticked("hubspot"), Merged: ticked("merged"), DryRun: !ticked("confirmed")}}
 	var err error
 	data.Erased, err = d.Privacy.Erase(v.r.Context(), v.Actor, v.Connector, data.Who, data.EraseOptions)
-	if errors.Is(err, contact.ErrUnknown) && data.Who.Key == "" {
-		return problem.New(problem.NotFound, contact.ErrUnknown.Code, "No contact, held sign-up, flow event or replay job of this connector is listed under that address.")
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	return render(v, view{Template: "erase", Section: "People", Title: "Erase a person"}, data)

@@ -83,7 +83,7 @@ type section struct {
 	reach   auth.Reach
 }
 
-// sections is the navigation, from top to bottom.
+// sections is the navigation, from top to bottom. It offers no overview to someone with a limit, whom that route sends on to their audience.
 var sections = []section{
 	{"Overview", "", "M1.5 8.5h3l2-5.5 3 10 2-4.5h3", "", auth.Viewer, auth.Whole},
 	{"Audience", "/audience", "M3 13.5V9M8 13.5V6M13 13.5v-11", "", auth.Viewer, auth.ByBrand},

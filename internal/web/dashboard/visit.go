@@ -44,9 +44,17 @@ func (v *visit) CanOperateBrand(brand string) bool {
 	return v.CanOperate() && v.operator().Brands.Allows(brand)
 }
 
-// OperatesAllShown reports whether they may change things for every brand that the page shows.
-func (v *visit) OperatesAllShown() bool {
-	return v.CanOperate() && v.operator().Brands.Covers(v.Brands)
+// CanOperateBrands reports whether they may change things for all that a limit allows.
+func (v *visit) CanOperateBrands(limit config.BrandLimit) bool {
+	return v.CanOperate() && v.operator().Brands.Covers(limit)
+}
+
+// CanOperateFlow reports whether they may change things for one flow.
+func (v *visit) CanOperateFlow(flow string) bool { return v.CanOperateFlows([]string{flow}) }
+
+// CanOperateFlows reports whether they may change something that has these flows, such as a sync event.
+func (v *visit) CanOperateFlows(flows []string) bool {
+	return v.CanOperate() && v.operator().Brands.AllowsAnyFlow(flows)
 }
 
 func (v *visit) redirect(path string) { http.Redirect(v.w, v.r, path, http.StatusSeeOther) }

@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -18,6 +19,9 @@ import (
 func EachAddress(file io.Reader, encoding string, do func(typed string) error) error {
 	text, head, err := openText(file, encoding)
 	if err != nil {
+		return err
+	}
+	if err := checkAboveHeader(head); err != nil {
 		return err
 	}
 	header, rows := findHeader(text, head)
@@ -42,6 +46,23 @@ func EachAddress(file io.Reader, encoding string, do func(typed string) error) e
 			}
 		}
 	}
+}
+
+// checkAboveHeader refuses addresses above a header. They may be a title's, or people who would be passed over.
+func checkAboveHeader(head []byte) error {
+	number, withAddress := 0, 0
+	for line := range bytes.Lines(head) {
+		number++
+		switch header, _ := splitHeader(line); {
+		case header != nil && withAddress > 0:
+			return fmt.Errorf("line %d has an address above the header in line %d: remove one of the two lines, or move the header to the top", withAddress, number)
+		case header != nil:
+			return nil
+		case bytes.Contains(line, []byte("@")):
+			withAddress = cmp.Or(withAddress, number)
+		}
+	}
+	return nil
 }
 
 // lineRecords splits each line at any separator, since a plain list has no header to tell which it uses.

@@ -54,8 +54,9 @@ func indexOf(header []string, names ...string) int {
 
 func emailColumn(header []string) int { return indexOf(header, "email", "emailaddress") }
 
+// isExport also knows an export whose contact keys have been taken out.
 func isExport(header []string) bool {
-	return indexOf(header, "contactkey") >= 0 && indexOf(header, "brand") >= 0 && indexOf(header, "product") >= 0
+	return indexOf(header, "contactkey", "consenttext") >= 0 && indexOf(header, "brand") >= 0 && indexOf(header, "product") >= 0
 }
 
 // isReserved reports whether a heading means something other than a field to an export's reader.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"spokesync/internal/consent/subscription"
 	"spokesync/internal/platform/slicex"
 	"spokesync/internal/platform/spreadsheet"
 )
@@ -65,11 +66,13 @@ func findHeader(text *bufio.Reader, head []byte) (header []string, below records
 	return nil, nil
 }
 
-// splitHeader splits a line by the separator that gives the most cells and a column of addresses.
+// splitHeader splits a line by the separator that gives the most cells and a column of addresses. A line
+// that has an address itself is no header.
 func splitHeader(line []byte) (header []string, comma rune) {
 	for _, candidate := range separators {
 		cells, err := newCSV(bytes.NewReader(line), candidate).Read()
-		if err == nil && emailColumn(cells) >= 0 && len(cells) > len(header) {
+		isAddress := func(cell string) bool { _, err := subscription.ParseAddress(cell); return err == nil }
+		if err == nil && emailColumn(cells) >= 0 && len(cells) > len(header) && !slices.ContainsFunc(cells, isAddress) {
 			header, comma = cells, candidate
 		}
 	}
@@ -113,6 +116,21 @@ func jsonRecords(text io.Reader, header []string, line int) records {
 			}
 		}
 		return slicex.Map(header, func(name string) string { return spreadsheet.Guard(object[name]) }), line, nil
+	}
+}
+
+// fromElsewhere guards the cells of a file that we did not write, so that an apostrophe stays unless it is before a formula.
+// Format 1 read them so, and a row that read otherwise now would not be known when it is imported again.
+func (next records) fromElsewhere() records {
+	return func() ([]string, int, error) {
+		cells, line, err := next()
+		return slicex.Map(cells, func(cell string) string {
+			cell = strings.TrimSpace(cell)
+			if rest, guarded := strings.CutPrefix(cell, "'"); guarded && strings.IndexAny(rest, "=+-@\t\r") == 0 {
+				cell = rest
+			}
+			return spreadsheet.Guard(cell)
+		}), line, err
 	}
 }
 

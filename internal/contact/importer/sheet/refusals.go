@@ -7,6 +7,9 @@ import (
 	"spokesync/internal/platform/spreadsheet"
 )
 
+// reasonHeading is that of the first column in a file of refused rows.
+const reasonHeading = "reason"
+
 // Refusals is the file of refused rows, which can be mended and imported. It is
 // made when the first row is refused.
 type Refusals struct {
@@ -32,7 +35,7 @@ func (r *Refusals) Keep(rows []Row) (err error) {
 			return err
 		}
 		// The byte-order mark tells a spreadsheet that this is UTF-8.
-		header := guarded("reason", r.Header)
+		header := guarded(reasonHeading, r.Header)
 		header[0] = "\uFEFF" + header[0]
 		records = append([][]string{header}, records...)
 	}

@@ -53,6 +53,9 @@ func Open(file io.Reader, options Options) (*Reader, error) {
 		return nil, errors.New("no header row has an email column: name the column of addresses email")
 	}
 	r := &Reader{Header: header, options: options, rows: rows, columns: columnsOf(header, options.Fields, options.OwnProducts)}
+	if !isExport(header) && header[0] != reasonHeading {
+		r.rows = rows.fromElsewhere()
+	}
 	return r, r.checkStatus()
 }
 
@@ -69,9 +72,12 @@ func (r *Reader) checkStatus() error {
 // Unread lists the headings of the columns that have no bearing on the import.
 func (r *Reader) Unread() []string { return r.columns.unread }
 
-// Says reports whether rows name their own brand, product and evidence.
-func (r *Reader) Says() (brand, product, evidence bool) {
-	return r.columns.brand >= 0, r.columns.product >= 0, r.columns.text >= 0
+// OwnColumns says what the rows name for themselves.
+type OwnColumns struct{ Brand, Product, Evidence bool }
+
+// OwnColumns reports which of them the file has.
+func (r *Reader) OwnColumns() OwnColumns {
+	return OwnColumns{Brand: r.columns.brand >= 0, Product: r.columns.product >= 0, Evidence: r.columns.text >= 0}
 }
 
 // Next returns io.EOF after the last row. Any other error is the whole file's.

@@ -1,0 +1,108 @@
+package privacy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"spokesync/internal/contact"
+	"spokesync/internal/event"
+	"spokesync/internal/platform/fanout"
+	"spokesync/internal/store"
+)
+
+// heldEvent is a flow event among a person's holdings.
+type heldEvent struct {
+	ExportedEvent
+	// shared is set if it holds anybody else's address, and staysForOthers if an erasure will take only the person's items out of it.
+	shared, staysForOthers bool
+}
+
+// flowEvents reads the flow events that are about a person or hold one of their addresses, from the table or else the archive.
+func (s *Service) flowEvents(ctx context.Context, book contact.Book, h *holdings) ([]heldEvent, error) {
+	refs, tied, err := s.finder(book).eventRefs(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	var events []heldEvent
+	own, room := h.emails(), maxExportBytes
+	for chunk := range slices.Chunk(refs, pageSize) {
+		payloads, err := fanout.Map(chunk, func(ref eventRef) (keptPayload, error) { return s.payloadOf(ctx, book, ref) })
+		if err != nil {
+			return nil, err
+		}
+		for i, payload := range payloads {
+			if payload.json == nil {
+				continue
+			}
+			e := heldEvent{ExportedEvent: ExportedEvent{ID: chunk[i].id, AcceptedAt: chunk[i].acceptedAt}}
+			e.shared = own.othersAreIn(payload.json)
+			e.staysForOthers = !payload.onlyArchived && !tied[e.ID] && own.areOnlyListedIn(payload.json)
+			if e.Payload, err = own.withoutOthersItems(payload.json); err != nil {
+				return nil, fmt.Errorf("read event %s: %w", e.ID, err)
+			}
+			e.NamesOthers = own.othersAreIn(e.Payload)
+			if room -= len(e.Payload); room < 0 {
+				e.Payload = nil
+			}
+			events = append(events, e)
+		}
+	}
+	return events, nil
+}
+
+// eventRefs asks each way of finding events that a purge goes. It returns each event once, oldest
+// first, and the ids of those that a flow has tied to the person.
+func (f finder) eventRefs(ctx context.Context, h *holdings) (refs []eventRef, tied map[string]bool, _ error) {
+	var mu sync.Mutex
+	found, tied := map[string]eventRef{}, map[string]bool{}
+	add := func(ref eventRef, byFlow bool) error {
+		mu.Lock()
+		defer mu.Unlock()
+		// Of two mentions of one event, the earlier was written by a try that did not store it.
+		if earlier, seen := found[ref.id]; !seen || ref.acceptedAt.After(earlier.acceptedAt) {
+			found[ref.id] = ref
+		}
+		tied[ref.id] = tied[ref.id] || byFlow
+		return nil
+	}
+	addTied := func(ref eventRef) error { return add(ref, true) }
+	var errs []error
+	for _, k := range h.contacts {
+		errs = append(errs, f.eachEventOfContact(ctx, k.Key, k.Mirror.Record, addTied),
+			f.eachTrace(ctx, k.Key, func(t *store.Trace) error { return addTied(eventRef{t.EventID, t.AcceptedAt}) }))
+	}
+	for _, t := range h.addresses {
+		errs = append(errs, f.eachEventOfAddress(ctx, t, addTied),
+			f.eachMention(ctx, t, func(m *store.Mention) error { return add(eventRef{m.EventID, m.AcceptedAt}, false) }))
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b eventRef) int {
+		return cmp.Or(a.acceptedAt.Compare(b.acceptedAt), cmp.Compare(a.id, b.id))
+	}), tied, errors.Join(errs...)
+}
+
+// keptPayload is empty for an event that is no flow's, or whose data has gone.
+type keptPayload struct {
+	json         json.RawMessage
+	onlyArchived bool
+}
+
+func (s *Service) payloadOf(ctx context.Context, book contact.Book, ref eventRef) (keptPayload, error) {
+	e, err := s.finder(book).eventWithPayload(ctx, ref.id)
+	switch {
+	case errors.Is(err, store.ErrNotFound) && book.Connector.Recorded:
+		archived, err := s.Archive.FlowPayload(ctx, book.Connector.ID, ref.id, ref.acceptedAt)
+		return keptPayload{json: archived, onlyArchived: true}, err
+	case err != nil:
+		return keptPayload{}, store.IgnoreNotFound(err)
+	}
+	if envelope, _ := e.Envelope(); e.Lane.Kind != event.KindFlow || envelope.IsScrubbed() {
+		return keptPayload{}, nil
+	}
+	return keptPayload{json: e.Payload}, nil
+}
