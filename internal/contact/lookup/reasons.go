@@ -86,8 +86,12 @@ func (f *findings) addressReasons() (reasons []Reason) {
 	if !f.isMoving() {
 		return reasons
 	}
+	var movedAt time.Time
+	if len(f.Former) > 0 {
+		movedAt = f.Former[len(f.Former)-1].Until
+	}
 	sinceMove := func(r *event.Row) bool {
-		return r.Open() && r.Direction == event.Inbound && !r.CreatedAt.Before(f.Since)
+		return r.Open() && r.Direction == event.Inbound && !r.CreatedAt.Before(movedAt)
 	}
 	if i := slices.IndexFunc(f.failures, sinceMove); i >= 0 {
 		return append(reasons, Reason{Code: "move_failed", Message: "The change of address did not reach HubSpot, which still has the former one " + describe(historyRow(f.failures[i]))})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"spokesync/internal/connector"
@@ -56,11 +57,9 @@ func (s *Service) nothingHeld(ctx context.Context, book contact.Book, h *holding
 	if err != nil {
 		return err
 	}
-	message := "This connector has no contact, held sign-up, flow event or replay job under that address."
-	for _, r := range left {
-		message += " " + r.What
-	}
-	return problem.New(problem.NotFound, contact.ErrUnknown.Code, message)
+	const nothing = "This connector has no contact, held sign-up, flow event or replay job under that address."
+	sentences := append([]string{nothing}, slicex.Map(left, func(r Remainder) string { return r.What })...)
+	return problem.New(problem.NotFound, contact.ErrUnknown.Code, strings.Join(sentences, " "))
 }
 
 // sharedEvents lists the events of which an erasure leaves a part.
