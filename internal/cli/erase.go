@@ -126,6 +126,8 @@ func (in *invocation) printListedErasures(all []privacy.AddressErased, dryRun bo
 			what := ""
 			if a.Status == "erased" || a.Status == "would_erase" {
 				what = inventoryInWords(a.Result.Removed)
+			} else if a.Result != nil && a.Result.HubSpot {
+				what = "their record in HubSpot"
 			}
 			return []string{a.Email, strings.ReplaceAll(a.Status, "_", " "), what}
 		},

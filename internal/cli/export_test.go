@@ -155,6 +155,33 @@ func TestAnExportedSignUpOfAVisitorStillLiftsNoOptOut(t *testing.T) {
 	})
 }
 
+func TestASignUpBesideAnOptOutFromOneTypeComesBackWithoutAStrangersValues(t *testing.T) {
+	options := devtest.Options{Config: strings.Replace(exportedSites, "      offers:", "      digest: {subscription_types: [11, 14]}\n      offers:", 1)}
+	var export string
+	devtest.Run(t, options, func(t *testing.T, w *devtest.World) {
+		w.Subscribe("garden", "digest", "sam@example.com")
+		w.Wait(time.Minute)
+		require.NoError(t, w.HubSpot.OptOut("sam@example.com", 14))
+		w.Wait(5 * time.Minute)
+		w.Visit("garden.example.com", "newsletter", "sam@example.com")
+		w.Do(http.MethodPost, "/api/subscriptions", `{"email":"sam@example.com","choices":{"offers":"subscribed"},"properties":{"firstname":"Stranger"},
+			"consentEvidence":{"text":"Yes"}}`, "Origin: https://garden.example.com", devtest.FreshKey()).Expect(http.StatusAccepted)
+		w.Drain()
+		export = terminalOn(t, w).succeeds("export")
+		row := rowsOf(t, export)["sam@example.com newsletter"]
+		assert.Equal(t, []string{"subscribed", ""}, []string{row["status"], row["firstname"]})
+	})
+	devtest.Run(t, options, func(t *testing.T, w *devtest.World) {
+		w.Wait(time.Hour)
+		term := terminalOn(t, w)
+		term.succeeds("import " + fileOf(t, export))
+		w.Drain()
+		assert.Equal(t, rowsOf(t, export), rowsOf(t, term.succeeds("export")))
+		sorted := fileOf(t, "anna@example.com,unsubscribed\nemail,status\nzoe@example.com,unsubscribed\n")
+		assert.Contains(t, term.fails("import --brand garden --product digest --evidence Old "+sorted), "line 1 has an address above the header")
+	})
+}
+
 func TestAnExportsRowOutlastsAValueThatHubSpotCannotTake(t *testing.T) {
 	onExportedSites(t, func(t *testing.T, w *devtest.World, term *terminal) {
 		require.NoError(t, w.HubSpot.DeleteProperty("contacts", "zip"))

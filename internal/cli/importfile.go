@@ -14,6 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/schollz/progressbar/v3"
+
+	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact/importer"
 	"spokesync/internal/contact/importer/sheet"
 	"spokesync/internal/platform/slicex"
@@ -65,7 +68,23 @@ func (f *fileImport) run(ctx context.Context, path string) error {
 		f.in.remark("These columns are not read: %s.", strings.Join(f.total.Unread, ", "))
 	}
 	bar := f.in.peopleProgressBar(max(count, 1))
-	err = f.eachRow(path, func(row sheet.Row) error {
+	// Opt-outs go first, so that nobody who has left is subscribed even for a moment.
+	if err = f.importRows(ctx, path, bar, true); err == nil {
+		err = f.importRows(ctx, path, bar, false)
+	}
+	_ = bar.Clear()
+	if f.total.Refused > 0 {
+		f.total.RefusedFile = f.refusals.Path
+	}
+	return f.in.showImportResult(ctx, f.total, errors.Join(err, f.refusals.Close()))
+}
+
+// importRows imports either the file's opt-outs or all its other rows.
+func (f *fileImport) importRows(ctx context.Context, path string, bar *progressbar.ProgressBar, optOuts bool) error {
+	err := f.eachRow(path, func(row sheet.Row) error {
+		if optOuts != (row.Status == subscription.Unsubscribed) {
+			return nil
+		}
 		defer func() { _ = bar.Set(f.total.People()) }() // only its drawing can fail
 		return f.take(ctx, row)
 	})
@@ -74,11 +93,7 @@ func (f *fileImport) run(ctx context.Context, path string) error {
 			err = f.send(ctx, brand)
 		}
 	}
-	_ = bar.Clear()
-	if f.total.Refused > 0 {
-		f.total.RefusedFile = f.refusals.Path
-	}
-	return f.in.showImportResult(ctx, f.total, errors.Join(err, f.refusals.Close()))
+	return err
 }
 
 func sameFile(a, b string) bool {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -215,14 +216,21 @@ func TestAnOptOutUnderAFormerAddressDoesNotShowABrandThePresentOne(t *testing.T)
 	})
 }
 
-type refusingMailer struct{}
+// refusingMailer refuses every sender until it is mended.
+type refusingMailer struct{ mended atomic.Bool }
 
-func (refusingMailer) Send(context.Context, platform.Mail) error { return platform.ErrSenderRefused }
+func (m *refusingMailer) Send(context.Context, platform.Mail) error {
+	if m.mended.Load() {
+		return nil
+	}
+	return platform.ErrSenderRefused
+}
 
 func TestABrandsFailedMailsAreAmongItsFailuresAndDoNotStopIt(t *testing.T) {
+	mailer := new(refusingMailer)
 	options := devtest.Options{
 		Config: strings.Replace(twoBrands, "segments: [301]", "double_opt_in: true", 1),
-		Env:    func(env *app.Env) { env.Mailer = refusingMailer{} },
+		Env:    func(env *app.Env) { env.Mailer = mailer },
 	}
 	devtest.Run(t, options, func(t *testing.T, w *devtest.World) {
 		for i := range 5 {
@@ -232,5 +240,10 @@ func TestABrandsFailedMailsAreAmongItsFailuresAndDoNotStopIt(t *testing.T) {
 		editor := dashboardtest.SignIn(w, w.Admin(http.MethodPost, "/api/tokens", `{"role": "viewer", "connector_id": "default", "brands": ["garden"]}`).Field("token"))
 		assert.Contains(t, editor.Get("/audience/garden"), "5 failures to mend or replay")
 		assert.Empty(t, w.Book().Connector.Breakers)
+
+		mailer.mended.Store(true)
+		w.Admin(http.MethodPost, "/sync-events/replay", "").Expect(http.StatusAccepted)
+		w.Wait(2 * time.Minute)
+		assert.Regexp(t, "(?s)Everything is flowing.*5 synced and 5 failed", editor.Get("/audience/garden"))
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -35,7 +36,8 @@ func AddressesIn(text string) []string {
 	}
 	// The whole text goes first, since an address may have characters that end a word, such as & or =.
 	candidates := []string{text}
-	for _, word := range append(wordsWithAt(plain), latinAddress.FindAllString(plain, -1)...) {
+	setApart := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>()[],;:"\`, r) })
+	for _, word := range slices.Concat(slicex.Filter(setApart, hasAt), wordsWithAt(plain), latinAddress.FindAllString(plain, -1)) {
 		candidates = append(candidates, word, strings.Trim(word, "'._-"))
 	}
 	var found []string
@@ -59,5 +61,7 @@ func wordsWithAt(text string) []string {
 	words := strings.FieldsFunc(text, func(r rune) bool {
 		return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) && !strings.ContainsRune("@._+-'", r)
 	})
-	return slicex.Filter(words, func(word string) bool { return strings.Contains(strings.Trim(word, "@"), "@") })
+	return slicex.Filter(words, hasAt)
 }
+
+func hasAt(word string) bool { return strings.Contains(strings.Trim(word, "@"), "@") }

@@ -26,4 +26,5 @@ func TestAnAddressIsFoundAmongOtherText(t *testing.T) {
 	} {
 		assert.Equal(t, holds, slices.Contains(subscription.AddressesIn(text), "sam@example.com"), text)
 	}
+	assert.Subset(t, subscription.AddressesIn(`CORP\tom@example.com, Lab <r&d@example.com>`), []string{"tom@example.com", "r&d@example.com"})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"spokesync/internal/config"
 	"spokesync/internal/consent"
 	"spokesync/internal/consent/catalog"
 )
@@ -92,7 +93,12 @@ func (p *Profile) factsOf(s *Submission) []consent.Fact {
 	for name, choice := range s.Choices {
 		product := brand.Product(name)
 		switch fact := s.fact(product, choice); {
-		case choice == consent.Unsubscribed, s.mayJoin(product) && !s.needsDoubleOptIn(product):
+		case choice == consent.Unsubscribed:
+			facts = append(facts, fact)
+		case s.mayJoin(product) && !s.needsDoubleOptIn(product):
+			if s.Evidence.mayBeForged() && !p.hasImportedOptOutBeside(product) {
+				fact.Authority = consent.Visitor
+			}
 			facts = append(facts, fact)
 		case s.mayJoin(product) && p.In(product) && !s.Unconfirmed:
 			// They are in already, perhaps only by an opt-in in HubSpot, and have now signed up with us too.
@@ -111,6 +117,16 @@ func (p *Profile) factsOf(s *Submission) []consent.Fact {
 		}
 	}
 	return facts
+}
+
+// hasImportedOptOutBeside reports whether an import has taken the person out of another product that shares a type with this one.
+// An export widens an opt-out from one type to its whole product, and that must not hold back a sign-up which stood beside it.
+func (p *Profile) hasImportedOptOutBeside(product *catalog.Product) bool {
+	return p.Product(product).Reason != consent.OptedOut && slices.ContainsFunc(p.Facts, func(f consent.Fact) bool {
+		other := p.productOf(f)
+		return f.Authority == consent.Import && f.Choice == consent.Unsubscribed && other != nil && other != product &&
+			slices.ContainsFunc(other.SubscriptionTypes, func(id config.ID) bool { return slices.Contains(product.SubscriptionTypes, id) })
+	})
 }
 
 func (p *Profile) effectOf(s *Submission) Effect {

@@ -73,11 +73,14 @@ func (s *Submission) confirms(earlier *Submission) bool {
 	return s.IsConfirmation() && earlier.mayBeConfirmed() && sameWords && !earlier.ReceivedAt.After(s.Evidence.At)
 }
 
-// FieldsGiven returns the values in a person's submissions to one brand, which come
+// FieldsGiven returns the values for a product's row, from the person's submissions to its brand, which come
 // newest first. As in HubSpot, a site's server overwrites a value, and anyone else only fills an empty one.
-func FieldsGiven(history []*Submission) map[string]string {
+func (p *Profile) FieldsGiven(product *catalog.Product, history []*Submission) map[string]string {
 	values := map[string]string{}
 	for _, s := range slices.Backward(history) {
+		if p.withholdsFields(s, product) {
+			continue
+		}
 		for name, value := range s.Properties {
 			if s.Source == consent.Server || values[name] == "" {
 				values[name] = value
@@ -86,4 +89,18 @@ func FieldsGiven(history []*Submission) map[string]string {
 	}
 	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
 	return values
+}
+
+// withholdsFields reports whether a submission's values never reached HubSpot. Anyone can send such values in the person's name.
+func (p *Profile) withholdsFields(s *Submission, product *catalog.Product) bool {
+	if p.Status(product) == Unsubscribed && s.Source == consent.Visitor && s.ReceivedAt.After(p.Product(product).By.At) {
+		return true
+	}
+	chosen := s.Chosen(product.Brand)
+	if p.Status(product) == Unconfirmed && slices.Contains(chosen, product) {
+		return false // they are this row's own
+	}
+	// A confirmation brings its sign-up's values again.
+	decided := slices.ContainsFunc(p.Facts, func(f consent.Fact) bool { return f.Evidence == s.EvidenceID() })
+	return !decided && slices.ContainsFunc(chosen, s.needsDoubleOptIn)
 }

@@ -56,9 +56,6 @@ func (s *Submission) decidedAt() time.Time {
 
 func (s *Submission) fact(product *catalog.Product, choice consent.Choice) consent.Fact {
 	f := consent.Fact{Scope: consent.OfProduct(product.ID), Choice: choice, Authority: s.Source, At: s.TimeOf(choice), Evidence: s.EvidenceID()}
-	if choice == consent.Subscribed && s.Evidence.mayBeForged() {
-		f.Authority = consent.Visitor
-	}
 	if s.ReceivedAt.After(f.At) {
 		f.Received = s.ReceivedAt
 	}

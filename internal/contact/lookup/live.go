@@ -13,8 +13,8 @@ import (
 
 // live is what the person's record in HubSpot shows now. If HubSpot does not answer, what was last seen stands in.
 type live struct {
-	unchecked, deleted bool
-	obstacles          subscription.Obstacles
+	unchecked, deleted, noAddress bool
+	obstacles                     subscription.Obstacles
 	// marketing is nil if HubSpot did not say.
 	marketing *bool
 	// primary is the address that HubSpot mails, if that is not the person's own. primaryOwner is the contact that has it, if any.
@@ -40,6 +40,7 @@ func (s *Service) readLive(ctx context.Context, book contact.Book, f *findings) 
 	if r.Value.Properties[hubspot.MarketingProperty] != "" {
 		f.marketing = new(r.Value.IsTrue(hubspot.MarketingProperty))
 	}
+	f.noAddress = !f.deleted && r.Value.Properties[config.EmailProperty] == ""
 	primary, _ := subscription.ParseAddress(r.Value.Properties[config.EmailProperty]) // a record may have none
 	if primary == "" || subscription.SameAddress(primary, f.Email) {
 		return nil

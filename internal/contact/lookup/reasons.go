@@ -17,7 +17,7 @@ import (
 
 // Reason is one thing that keeps mail from a person. Without a brand it holds for all.
 type Reason struct {
-	Code    string `json:"code" enum:"moved,move_waiting,move_failed,other_address,opted_out,held,unconfirmed,not_subscribed,not_synced,sync_failed,deleted_in_hubspot,not_marketing_contact,hubspot_unchecked,bounced,invalid_address,quarantined,unconfirmed_in_hubspot"`
+	Code    string `json:"code" enum:"moved,move_waiting,move_failed,other_address,no_address,opted_out,held,unconfirmed,not_subscribed,not_synced,sync_failed,deleted_in_hubspot,not_marketing_contact,hubspot_unchecked,bounced,invalid_address,quarantined,unconfirmed_in_hubspot"`
 	Brand   string `json:"brand,omitempty"`
 	Product string `json:"product,omitempty"`
 	Message string `json:"message"`
@@ -25,6 +25,7 @@ type Reason struct {
 
 var (
 	deleted   = Reason{Code: "deleted_in_hubspot", Message: "The contact was deleted in HubSpot. Only a new sign-up brings it back."}
+	noAddress = Reason{Code: "no_address", Message: "The record in HubSpot has no email address any more, so HubSpot mails nobody."}
 	unchecked = Reason{Code: "hubspot_unchecked", Message: "HubSpot did not answer just now, so bounces and the marketing status are as it last showed them."}
 
 	places = map[string]string{
@@ -78,10 +79,17 @@ func (f *findings) reasons() []Reason {
 func (f *findings) addressReasons() (reasons []Reason) {
 	if m := f.moveFrom(f.asked); m != nil && !subscription.SameAddress(f.asked, f.Email) {
 		how := strings.TrimSuffix(" "+places[string(m.MovedBy)], " ")
-		reasons = append(reasons, Reason{Code: "moved", Message: fmt.Sprintf("%s is a former address: it was changed%s%s. Their mail now goes to %s.", f.asked, how, on(m.Until), f.Email)})
+		now := "Their mail now goes to"
+		if f.deleted || f.noAddress || f.primary != "" || f.isMoving() {
+			now = "Their address is now"
+		}
+		reasons = append(reasons, Reason{Code: "moved", Message: fmt.Sprintf("%s is a former address: it was changed%s%s. %s %s.", f.asked, how, on(m.Until), now, f.Email)})
 	}
 	if f.deleted {
 		return append(reasons, deleted)
+	}
+	if f.noAddress {
+		return append(reasons, noAddress)
 	}
 	if !f.isMoving() {
 		return reasons

@@ -60,6 +60,7 @@ func TestAFormerAddressSaysWhereTheMailGoesAndAFailedMoveSaysSo(t *testing.T) {
 		w.Resume()
 		w.Drain()
 		assert.Equal(t, []string{"moved", "move_failed"}, w.Reasons(sam))
+		assert.NotContains(t, reasonOf(w, sam, "moved"), "mail now goes")
 
 		w.HubSpot.ClearFaults()
 		w.Admin(http.MethodPost, "/sync-events/replay", "").Expect(http.StatusAccepted)
@@ -71,6 +72,9 @@ func TestAFormerAddressSaysWhereTheMailGoesAndAFailedMoveSaysSo(t *testing.T) {
 		require.NoError(t, w.HubSpot.ChangeEmail(moved, kim))
 		w.AwaitWebhooks()
 		assert.Contains(t, reasonOf(w, moved, "moved"), "changed in HubSpot")
+
+		require.NoError(t, w.HubSpot.ChangeEmail(kim, ""))
+		assert.Contains(t, w.Reasons(kim), "no_address")
 	})
 }
 

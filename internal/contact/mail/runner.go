@@ -38,10 +38,11 @@ func (*Runner) Size(context.Context, worker.Scope) (worker.Size, error) {
 // Run sends each mail that is still wanted.
 func (r *Runner) Run(ctx context.Context, pass *worker.Pass) [][]event.Outcome {
 	outcomes := pass.RunEach(mailsAtOnce, func(e *event.Event) (worker.Skip, error) { return r.send(ctx, pass, e) })
-	// A mail that failed is among its brand's failures. One that went out is no subscription, and must not count as one.
+	// A mail that failed is among its brand's sync events, and so is its replay. Any other would count as a second sign-up.
 	for i, e := range pass.Events {
 		var asked contact.Confirmation
-		if outcome := &outcomes[i][0]; outcome.Fault != nil && json.Unmarshal(e.Payload, &asked) == nil {
+		outcome, isReplay := &outcomes[i][0], e.Ending.LastRow > 0
+		if (outcome.Fault != nil || isReplay) && json.Unmarshal(e.Payload, &asked) == nil {
 			outcome.Flow = config.BrandFlow(asked.Brand)
 		}
 	}

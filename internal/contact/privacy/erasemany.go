@@ -3,10 +3,12 @@ package privacy
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"spokesync/internal/connector"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
 )
 
@@ -58,25 +60,37 @@ func (s *Service) eraseAddress(ctx context.Context, actor string, book contact.B
 	case !isUnknown(err):
 		return AddressErased{}, err
 	}
-	return s.explainUnknown(ctx, book, typed, email)
+	return s.answerUnknown(ctx, actor, book, typed, email, options)
 }
 
-// explainUnknown answers for an address with nothing to erase. An earlier owner or another connector may still hold it.
-func (s *Service) explainUnknown(ctx context.Context, book contact.Book, typed, email string) (AddressErased, error) {
-	answer := AddressErased{Email: typed, Status: "erased_before"}
+// answerUnknown is for an address with nothing to erase here. HubSpot, an earlier owner or another connector may still hold it.
+func (s *Service) answerUnknown(ctx context.Context, actor string, book contact.Book, typed, email string, options EraseOptions) (AddressErased, error) {
 	address, err := book.Address(ctx, email)
 	if err != nil {
-		return answer, err
+		return AddressErased{}, err
 	}
+	left, err := s.remainders(ctx, book, &holdings{addresses: []tenure{{email: subscription.Canonical(email)}}})
+	if err != nil {
+		return AddressErased{}, err
+	}
+	result := Erased{Removed: new(holdings).inventory()}
+	switch {
+	case options.InHubSpot && address.ErasedKey != "":
+		if result, err = s.Erase(ctx, actor, book.Connector, Who{Key: address.ErasedKey}, options); err != nil {
+			return AddressErased{}, err
+		}
+	case options.InHubSpot:
+		left = append(left, Remainder{Kind: "hubspot", What: "HubSpot, which is not asked to delete an address that is unknown here.", Until: "It is deleted there"})
+	}
+	answer := AddressErased{Email: typed, Status: "erased_before"}
 	if address.IsUnknown() {
 		answer.Status = "unknown"
 	}
-	h := &holdings{addresses: []tenure{{email: subscription.Canonical(email)}}}
-	left, err := s.remainders(ctx, book, h)
-	if len(left) > 0 {
-		answer.Result = &Erased{Removed: new(holdings).inventory(), Left: left}
+	isNew := func(r Remainder) bool { return !slices.Contains(left, r) }
+	if result.Left = append(left, slicex.Filter(result.Left, isNew)...); len(result.Left) > 0 {
+		answer.Result = &result
 	}
-	return answer, err
+	return answer, nil
 }
 
 func isUnknown(err error) bool {

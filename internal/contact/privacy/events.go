@@ -19,8 +19,8 @@ import (
 // heldEvent is a flow event among a person's holdings.
 type heldEvent struct {
 	ExportedEvent
-	// shared is set if it holds anybody else's address, and staysForOthers if an erasure will take only the person's items out of it.
-	shared, staysForOthers bool
+	// staysForOthers is set if an erasure will take only the person's items out of it, and costsOthers if anybody else's address will go too.
+	staysForOthers, costsOthers bool
 }
 
 // flowEvents reads the flow events that are about a person or hold one of their addresses, from the table or else the archive.
@@ -41,8 +41,11 @@ func (s *Service) flowEvents(ctx context.Context, book contact.Book, h *holdings
 				continue
 			}
 			e := heldEvent{ExportedEvent: ExportedEvent{ID: chunk[i].id, AcceptedAt: chunk[i].acceptedAt}}
-			e.shared = own.othersAreIn(payload.json)
-			e.staysForOthers = !payload.onlyArchived && !tied[e.ID] && own.areOnlyListedIn(payload.json)
+			var rest json.RawMessage
+			if !payload.onlyArchived && !tied[e.ID] {
+				rest = own.restOf(payload.json)
+			}
+			e.staysForOthers, e.costsOthers = rest != nil, own.othersAreLost(payload.json, rest)
 			if e.Payload, err = own.withoutOthersItems(payload.json); err != nil {
 				return nil, fmt.Errorf("read event %s: %w", e.ID, err)
 			}

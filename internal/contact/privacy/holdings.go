@@ -46,7 +46,7 @@ type Inventory struct {
 	Requests  int      `json:"requests" doc:"Sign-ups and opt-outs, each with its evidence and its event"`
 	Held      int      `json:"held" doc:"Sign-ups that came in a surge"`
 	Events    int      `json:"events" doc:"Flow events, each with its sync events and its copy in the archive"`
-	Shared    int      `json:"shared_events" doc:"Those of the events that are emptied whole, and hold somebody else's address too"`
+	Shared    int      `json:"shared_events" doc:"Those of the events from which somebody else's address goes too"`
 	Jobs      int      `json:"replay_jobs"`
 	// Emails are the addresses themselves, for a confirmation. An answer about an erasure does not repeat them.
 	Emails []string `json:"-"`
@@ -55,7 +55,7 @@ type Inventory struct {
 func (h *holdings) inventory() Inventory {
 	inventory := Inventory{Contacts: h.keys(), Addresses: len(h.addresses), Held: len(h.held), Events: len(h.events), Jobs: len(h.jobs)}
 	inventory.Emails = h.emails()
-	inventory.Shared = len(slicex.Filter(h.events, func(e heldEvent) bool { return e.shared && !e.staysForOthers }))
+	inventory.Shared = len(slicex.Filter(h.events, func(e heldEvent) bool { return e.costsOthers }))
 	for _, k := range h.contacts {
 		inventory.Requests += int(k.Version)
 	}

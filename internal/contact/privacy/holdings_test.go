@@ -149,12 +149,13 @@ func TestOnlyAListOfPeopleOutlastsOneOfThem(t *testing.T) {
 	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
 		w.Emit("x", "1", `{"name":"Samwise","emails":["`+sam+`"]}`)
 		w.Emit("x", "2", `{"fields":[{"k":"email","v":"`+sam+`"},{"k":"name","v":"Samwise"}]}`)
-		party := w.Emit("x", "3", `{"guests":[{"email":"`+sam+`","name":"Samwise"},{"email":"`+kim+`","name":"Kimberly"}]}`)
+		party := w.Emit("x", "3", `{"guests":[{"email":"`+sam+`","name":"Samwise"},{"email":"`+kim+`","name":"Kimberly"},{"name":"Kimberly's son"}]}`)
+		w.Emit("x", "5", `{"guests":[{"email":"lee@example.com","referred_by":"`+sam+`"},{"email":"`+kim+`"}]}`)
 		w.Emit("x", "4", `{"email":"`+kim+`","referred_by":"`+sam+`"}`)
 		w.Drain()
 
 		export := exportOf(w, sam)
-		require.Len(t, export.Events, 4)
+		require.Len(t, export.Events, 5)
 		assert.NotNil(t, export.Left)
 		for _, e := range export.Events {
 			assert.NotContains(t, string(e.Payload), "Kimberly")
@@ -162,11 +163,26 @@ func TestOnlyAListOfPeopleOutlastsOneOfThem(t *testing.T) {
 		}
 
 		erased := eraseAddress(w, sam).Result
-		assert.Equal(t, 1, erased.Removed.Shared)
+		assert.Equal(t, 2, erased.Removed.Shared)
 		assert.Equal(t, "shared_event", erased.Left[0].Kind)
-		assert.Contains(t, erased.Left[0].What, party)
+		assert.Contains(t, erased.Left[0].What+erased.Left[1].What, party)
 		assert.Empty(t, w.PlacesOf("Samwise"))
 		assert.NotEmpty(t, w.PlacesOf("Kimberly"))
+	})
+}
+
+func TestAnErasureByAddressCanBeRepeatedForHubSpot(t *testing.T) {
+	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		eraseAddress(w, sam)
+		w.Drain()
+		for _, dryRun := range []bool{true, false} {
+			assert.Equal(t, "erased_before", eraseAddress(w, sam, `"hubspot":true`, `"dry_run":`+strconv.FormatBool(dryRun)).Status)
+			w.Drain()
+			_, kept := w.HubSpot.Contact(sam)
+			assert.Equal(t, dryRun, kept)
+		}
+		assert.Contains(t, eraseAddress(w, kim, `"hubspot":true`).Result.Left[0].What, "not asked to delete")
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"spokesync/internal/intake"
+	"spokesync/internal/platform/slicex"
 )
 
 // This file tells one person's part of an event's data from other people's, by addresses alone.
@@ -41,20 +42,28 @@ func (own addresses) withoutOwnItems(data json.RawMessage) (json.RawMessage, err
 	})
 }
 
-// withoutOthersItems takes everybody else out of each list that the person is in.
+// withoutOthersItems leaves only the person's own items in each list of people that they are in.
 func (own addresses) withoutOthersItems(data json.RawMessage) (json.RawMessage, error) {
 	return editLists(data, func(items []json.RawMessage) []json.RawMessage {
-		if !slices.ContainsFunc(items, own.areIn) {
+		if !slices.ContainsFunc(items, own.areIn) || !slices.ContainsFunc(items, own.isOthersItem) {
 			return items
 		}
-		return slices.DeleteFunc(items, own.isOthersItem)
+		return slicex.Filter(items, own.areIn)
 	})
 }
 
-// areOnlyListedIn reports whether some JSON holds the person nowhere but in lists of people.
-func (own addresses) areOnlyListedIn(data json.RawMessage) bool {
-	rest, err := own.withoutOwnItems(data)
-	return err == nil && own.areIn(data) && !own.areIn(rest)
+// restOf is what is left of some JSON without the person's items, or nil if it would hold them all the same.
+func (own addresses) restOf(data json.RawMessage) json.RawMessage {
+	if rest, err := own.withoutOwnItems(data); err == nil && own.areIn(data) && !own.areIn(rest) {
+		return rest
+	}
+	return nil
+}
+
+// othersAreLost reports whether some JSON holds anybody else's address that its rest lacks.
+func (own addresses) othersAreLost(data, rest json.RawMessage) bool {
+	kept := intake.AddressesIn(rest)
+	return slices.ContainsFunc(intake.AddressesIn(data), func(email string) bool { return !own.has(email) && !slices.Contains(kept, email) })
 }
 
 // editLists returns JSON in which each list has been edited, the innermost first.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"spokesync/internal/consent"
 	"spokesync/internal/consent/catalog"
 	"spokesync/internal/consent/census"
 	"spokesync/internal/consent/subscription"
@@ -133,10 +132,7 @@ func (l lister) rowsOfPerson(ctx context.Context, p *subscription.Profile, obsta
 func rowOf(p *subscription.Profile, product *catalog.Product, history []*subscription.Submission, obstacles subscription.Obstacles) Subscription {
 	history = slicex.Filter(history, func(s *subscription.Submission) bool { return s.Brand == product.Brand.ID })
 	proof := p.ProofOf(product, history)
-	// Anyone can send values in the name of someone who has left, and those never reach HubSpot.
-	fields := subscription.FieldsGiven(slicex.Filter(history, func(s *subscription.Submission) bool {
-		return s.Source != consent.Visitor || p.Status(product) != subscription.Unsubscribed || s.ReceivedAt.Before(proof.DecidedAt)
-	}))
+	fields := p.FieldsGiven(product, history)
 	maps.DeleteFunc(fields, func(name, _ string) bool { return !slices.Contains(product.Brand.Fields, name) })
 	return Subscription{
 		Email: p.Email, ContactKey: p.Key, Brand: product.Brand.ID, Product: product.Name, Status: p.Status(product),

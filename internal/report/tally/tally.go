@@ -64,7 +64,7 @@ func ofRow(row *event.Row) store.Tally {
 	for _, flow := range row.Flows {
 		t.Flows[flow] = t.Rows
 	}
-	if row.Status == event.Success && slices.ContainsFunc(row.Flows, config.IsBrandFlow) {
+	if row.Status == event.Success && row.Direction == event.Inbound && slices.ContainsFunc(row.Flows, config.IsBrandFlow) {
 		t.Synced = 1
 	}
 	return t

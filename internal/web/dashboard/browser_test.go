@@ -158,7 +158,7 @@ func TestInABrowserAnEditorSeesTheirSiteAlone(t *testing.T) {
 	assert.Contains(t, text, "Send me the letter")
 	lookUp(t, ctx, "kim@example.com")
 	text += expectSound(t, ctx)
-	assert.Contains(t, text, "No sign-up from this address has reached your brands")
+	assert.Contains(t, text, "Your brands have no sign-up from this address")
 	assert.NotRegexp(t, "(?i)kitchen|recipes|erase…", text)
 }
 
@@ -187,7 +187,7 @@ func TestInABrowserAPrivacyOfficerExportsUnsubscribesAndErases(t *testing.T) {
 	click(t, ctx, "button[name=confirmed]")
 	assert.Contains(t, expectSound(t, ctx), "The person is erased here.")
 	lookUp(t, ctx, "sam@example.com")
-	await(t, ctx, "No sign-up from this address")
+	await(t, ctx, "no sign-up from this address")
 	click(t, ctx, `aside a[href$="/audience"]`)
 	assert.Regexp(t, `Subscribers\s+2\s`, expectSound(t, ctx))
 }

@@ -143,7 +143,7 @@ func TestLookingUpAPerson(t *testing.T) {
 		w.Unsubscribe("garden", "newsletter", "person@example.com")
 		w.Drain()
 		assert.Regexp(t, "(?s)Why person@example.com would not get mail.*Opted out", v.Post("/people", "email", "person@example.com").Body)
-		assert.Contains(t, v.Post("/people", "email", "nobody@example.com").Expect(http.StatusNotFound).Body, "No sign-up from this address")
+		assert.Contains(t, v.Post("/people", "email", "nobody@example.com").Expect(http.StatusNotFound).Body, "no sign-up from this address")
 		assert.Contains(t, v.Post("/people", "email", "nobody").Expect(http.StatusBadRequest).Body, "The address must be one email address")
 	})
 }

@@ -2,7 +2,6 @@ package sheet
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -21,7 +20,8 @@ func EachAddress(file io.Reader, encoding string, do func(typed string) error) e
 	if err != nil {
 		return err
 	}
-	if err := checkAboveHeader(head); err != nil {
+	// A list may have an address with a name around it, so any line with an @ may be somebody.
+	if err := checkAboveHeader(head, func(line string) bool { return strings.Contains(line, "@") }); err != nil {
 		return err
 	}
 	header, rows := findHeader(text, head)
@@ -48,23 +48,6 @@ func EachAddress(file io.Reader, encoding string, do func(typed string) error) e
 	}
 }
 
-// checkAboveHeader refuses addresses above a header. They may be a title's, or people who would be passed over.
-func checkAboveHeader(head []byte) error {
-	number, withAddress := 0, 0
-	for line := range bytes.Lines(head) {
-		number++
-		switch header, _ := splitHeader(line); {
-		case header != nil && withAddress > 0:
-			return fmt.Errorf("line %d has an address above the header in line %d: remove one of the two lines, or move the header to the top", withAddress, number)
-		case header != nil:
-			return nil
-		case bytes.Contains(line, []byte("@")):
-			withAddress = cmp.Or(withAddress, number)
-		}
-	}
-	return nil
-}
-
 // lineRecords splits each line at any separator, since a plain list has no header to tell which it uses.
 func lineRecords(text *bufio.Reader) records {
 	line := 0
@@ -74,10 +57,15 @@ func lineRecords(text *bufio.Reader) records {
 			return nil, 0, err
 		}
 		line++
-		cells := strings.FieldsFunc(read, func(r rune) bool { return strings.ContainsRune(separators, r) })
-		cells = slicex.Map(cells, func(cell string) string { return strings.Trim(cell, "\" \r\n") })
-		return slicex.Filter(cells, func(cell string) bool { return cell != "" }), line, nil
+		return looseCells(read), line, nil
 	}
+}
+
+// looseCells splits a line at any separator, and leaves out empty cells.
+func looseCells(line string) []string {
+	cells := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(separators, r) })
+	cells = slicex.Map(cells, func(cell string) string { return strings.Trim(cell, "\" \r\n") })
+	return slicex.Filter(cells, func(cell string) bool { return cell != "" })
 }
 
 // listedAddresses takes a line of addresses, or the one address among other cells. It does not guess

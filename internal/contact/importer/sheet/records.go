@@ -3,6 +3,7 @@ package sheet
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -71,12 +72,33 @@ func findHeader(text *bufio.Reader, head []byte) (header []string, below records
 func splitHeader(line []byte) (header []string, comma rune) {
 	for _, candidate := range separators {
 		cells, err := newCSV(bytes.NewReader(line), candidate).Read()
-		isAddress := func(cell string) bool { _, err := subscription.ParseAddress(cell); return err == nil }
 		if err == nil && emailColumn(cells) >= 0 && len(cells) > len(header) && !slices.ContainsFunc(cells, isAddress) {
 			header, comma = cells, candidate
 		}
 	}
 	return header, comma
+}
+
+func isAddress(cell string) bool {
+	_, err := subscription.ParseAddress(cell)
+	return err == nil
+}
+
+// checkAboveHeader refuses a file that may have a person above its header, who would be passed over as a title.
+func checkAboveHeader(head []byte, mayBePerson func(line string) bool) error {
+	number, person := 0, 0
+	for line := range bytes.Lines(head) {
+		number++
+		switch header, _ := splitHeader(line); {
+		case header != nil && person > 0:
+			return fmt.Errorf("line %d has an address above the header in line %d: remove one of the two lines, or move the header to the top", person, number)
+		case header != nil:
+			return nil
+		case mayBePerson(string(line)):
+			person = cmp.Or(person, number)
+		}
+	}
+	return nil
 }
 
 func newCSV(text io.Reader, comma rune) *csv.Reader {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -46,6 +47,9 @@ type Reader struct {
 func Open(file io.Reader, options Options) (*Reader, error) {
 	text, head, err := openText(file, options.Encoding)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkAboveHeader(head, func(line string) bool { return slices.ContainsFunc(looseCells(line), isAddress) }); err != nil {
 		return nil, err
 	}
 	header, rows := findHeader(text, head)
