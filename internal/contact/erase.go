@@ -32,13 +32,17 @@ func (p FarewellProgress) Save(e *event.Event) {
 
 // Erase takes a contact away, in one transaction with the event that will finish the
 // work, and with its audit entry. If the person has been erased before, it adds only those two.
-func (b Book) Erase(ctx context.Context, eventID, key string, inHubSpot bool, audit func() store.Change) (erasure *store.Erasure, err error) {
+// Then nothing here has their address any more, so the caller gives it, if it can.
+func (b Book) Erase(ctx context.Context, eventID, key, email string, inHubSpot bool, audit func() store.Change) (erasure *store.Erasure, err error) {
 	err = store.Retry(ctx, func() error {
 		finish := b.PersonEvent(eventID, Notice{Task: TaskErase, ContactKey: key, InHubSpot: inHubSpot}, event.OptOuts)
 		k, err := b.KnownOne(ctx, key)
 		if errors.Is(err, store.ErrNotFound) {
 			if erasure, err = b.Store.Erasure(ctx, b.Connector.ID, key); err != nil {
 				return err
+			}
+			if inHubSpot && b.hash(subscription.Canonical(email)) == erasure.Address {
+				FarewellProgress{Email: email}.Save(finish)
 			}
 			return b.Store.Commit(ctx, store.PutEvent(finish), audit())
 		} else if err != nil {

@@ -36,8 +36,9 @@ func AddressesIn(text string) []string {
 	}
 	// The whole text goes first, since an address may have characters that end a word, such as & or =.
 	candidates := []string{text}
-	setApart := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>()[],;:"\`, r) })
-	for _, word := range slices.Concat(slicex.Filter(setApart, hasAt), wordsWithAt(plain), latinAddress.FindAllString(plain, -1)) {
+	setApart := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>()[],;:"`, r) })
+	isNoURL := func(word string) bool { return hasAt(word) && !strings.ContainsAny(word, "/?=%") }
+	for _, word := range slices.Concat(slicex.Filter(setApart, isNoURL), wordsWithAt(plain), latinAddress.FindAllString(plain, -1)) {
 		candidates = append(candidates, word, strings.Trim(word, "'._-"))
 	}
 	var found []string

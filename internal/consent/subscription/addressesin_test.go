@@ -26,5 +26,6 @@ func TestAnAddressIsFoundAmongOtherText(t *testing.T) {
 	} {
 		assert.Equal(t, holds, slices.Contains(subscription.AddressesIn(text), "sam@example.com"), text)
 	}
-	assert.Subset(t, subscription.AddressesIn(`CORP\tom@example.com, Lab <r&d@example.com>`), []string{"tom@example.com", "r&d@example.com"})
+	assert.Contains(t, subscription.AddressesIn("Lab <r&d@example.com>"), "r&d@example.com")
+	assert.Equal(t, []string{"ick@example.com"}, subscription.AddressesIn(`Contact:\nick@example.com https://example.com/a?email=ick@example.com`))
 }

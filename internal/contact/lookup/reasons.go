@@ -88,7 +88,7 @@ func (f *findings) addressReasons() (reasons []Reason) {
 	if f.deleted {
 		return append(reasons, deleted)
 	}
-	if f.noAddress {
+	if f.noAddress && !f.isMoving() {
 		return append(reasons, noAddress)
 	}
 	if !f.isMoving() {
@@ -109,7 +109,7 @@ func (f *findings) addressReasons() (reasons []Reason) {
 
 // isMoving reports whether HubSpot's record has yet to take the person's new address.
 func (f *findings) isMoving() bool {
-	return f.Synced() && f.IsMoving(f.Mirror) && (f.primary != "" || f.unchecked)
+	return f.Synced() && f.IsMoving(f.Mirror) && (f.primary != "" || f.noAddress || f.unchecked)
 }
 
 // consentReason words the consent model's reason why the person lacks a product, or a part of it. Its code is empty if there is none.

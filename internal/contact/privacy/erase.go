@@ -60,7 +60,7 @@ func (s *Service) Erase(ctx context.Context, actor string, conn *connector.Conne
 	}
 	// The one that was named goes last. Until then, the same request finds all who are left after an interruption.
 	for _, key := range slices.Backward(slices.Compact(append([]string{answer.Key}, h.keys()...))) {
-		if answer.EventID, answer.ErasedAt, err = s.EraseContact(ctx, actor, book, key, options.InHubSpot); err != nil {
+		if answer.EventID, answer.ErasedAt, err = s.EraseContact(ctx, actor, book, Who{Key: key, Email: who.Email}, options.InHubSpot); err != nil {
 			return Erased{}, err
 		}
 	}
@@ -73,8 +73,8 @@ func (s *Service) surveyForErasure(ctx context.Context, book contact.Book, who W
 	h, err := s.survey(ctx, book, who, merged)
 	switch {
 	case who.Key != "" && errors.Is(err, store.ErrNotFound):
-		_, err = s.Store.Erasure(ctx, book.Connector.ID, who.Key)
-		return new(holdings), err
+		erasure, err := s.Store.Erasure(ctx, book.Connector.ID, who.Key)
+		return &holdings{erased: erasure}, err
 	case err == nil && h.isEmpty():
 		return nil, s.nothingHeld(ctx, book, h)
 	}
@@ -83,13 +83,14 @@ func (s *Service) surveyForErasure(ctx context.Context, book contact.Book, who W
 
 // EraseContact removes one contact. One transaction takes it away and adds an
 // event that will finish the work, so from then on it is safe to interrupt.
-func (s *Service) EraseContact(ctx context.Context, actor string, book contact.Book, key string, inHubSpot bool) (eventID string, at time.Time, _ error) {
+func (s *Service) EraseContact(ctx context.Context, actor string, book contact.Book, who Who, inHubSpot bool) (eventID string, at time.Time, _ error) {
 	detail := ""
 	if inHubSpot {
 		detail = "also in HubSpot"
 	}
+	audit := func() store.Change { return book.Connector.Audit(actor, "contact.erase", who.Key, detail) }
 	eventID = ids.Random("evt_")
-	erasure, err := book.Erase(ctx, eventID, key, inHubSpot, func() store.Change { return book.Connector.Audit(actor, "contact.erase", key, detail) })
+	erasure, err := book.Erase(ctx, eventID, who.Key, who.Email, inHubSpot, audit)
 	if err != nil {
 		return "", at, contact.UnknownIfErased(err)
 	}

@@ -27,6 +27,8 @@ type holdings struct {
 	jobs      []*store.ReplayJob
 	// events are the flow events that are still kept, oldest first.
 	events []heldEvent
+	// erased is set, and nothing else, if the person has been erased before.
+	erased *store.Erasure
 }
 
 func (h *holdings) isEmpty() bool { return len(h.contacts)+len(h.held)+len(h.jobs)+len(h.events) == 0 }

@@ -171,9 +171,25 @@ func TestOnlyAListOfPeopleOutlastsOneOfThem(t *testing.T) {
 	})
 }
 
+func TestARepeatedErasureStillNamesTheMergedContact(t *testing.T) {
+	devtest.Run(t, devtest.Options{Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		w.Onboard(kim)
+		w.Merge(sam, kim)
+		for range 2 {
+			assert.Equal(t, []string{"merged_contact " + w.Profile(kim).Key}, named(eraseAddress(w, sam, `"hubspot":true`, `"dry_run":true`).Result.Left))
+			eraseAddress(w, sam)
+			w.AwaitWebhooks()
+		}
+	})
+}
+
 func TestAnErasureByAddressCanBeRepeatedForHubSpot(t *testing.T) {
 	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
-		w.Onboard(sam)
+		// No record's id is known of someone who was never synced.
+		_, err := w.HubSpot.AddContact(sam, nil)
+		require.NoError(t, err)
+		w.Emit("x", "1", `{"email":"`+sam+`"}`)
 		eraseAddress(w, sam)
 		w.Drain()
 		for _, dryRun := range []bool{true, false} {

@@ -82,14 +82,12 @@ func otherContacts(ctx context.Context, book contact.Book, h *holdings) (left []
 			left = append(left, Remainder{Kind: kind, Key: key, What: "The contact " + key + " " + what, Until: "That contact is erased"})
 		}
 	}
-	for _, k := range h.contacts {
-		merged, err := book.Merged(ctx, k)
-		if err != nil {
-			return nil, err
-		}
-		for _, other := range merged {
-			add(kindMerged, other.Key, "is the same person under another address, by a merge in HubSpot. Deleting their record there erases it too.")
-		}
+	merged, err := mergedWith(ctx, book, h)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range merged {
+		add(kindMerged, other.Key, "is the same person under another address, by a merge in HubSpot. Deleting their record there erases it too.")
 	}
 	for _, t := range h.addresses {
 		holders, err := book.Holders(ctx, t.email)
@@ -105,6 +103,22 @@ func otherContacts(ctx context.Context, book contact.Book, h *holdings) (left []
 		}
 	}
 	return left, nil
+}
+
+// mergedWith reads the contacts that HubSpot has merged with the person's, also if theirs has been erased.
+func mergedWith(ctx context.Context, book contact.Book, h *holdings) (merged []*contact.Known, _ error) {
+	if h.erased != nil {
+		onRecord, err := book.OnRecord(ctx, h.erased.Record)
+		return slicex.Filter(onRecord, func(k *contact.Known) bool { return k.Err == nil && slices.Contains(k.Peers, h.erased.ContactKey) }), err
+	}
+	for _, k := range h.contacts {
+		others, err := book.Merged(ctx, k)
+		if err != nil {
+			return nil, err
+		}
+		merged = append(merged, others...)
+	}
+	return merged, nil
 }
 
 func (s *Service) otherConnectors(ctx context.Context, own *connector.Connector, h *holdings) (left []Remainder, _ error) {
