@@ -56,7 +56,7 @@ func (b Book) Erase(ctx context.Context, eventID, key, email string, inHubSpot b
 		}
 		erasure = &store.Erasure{
 			Connector: b.Connector.ID, ContactKey: key, At: now(), InHubSpot: inHubSpot,
-			Address: b.hash(subscription.Canonical(k.Email)), Record: k.Mirror.Record, Abandoned: k.Mirror.Abandoned,
+			Address: b.hash(subscription.Canonical(k.Email)), Record: k.Mirror.Record, Abandoned: k.Mirror.Abandoned, Peers: k.Peers,
 		}
 		count, err := b.countOut(ctx, k.Profile)
 		if err != nil {

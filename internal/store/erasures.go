@@ -18,6 +18,8 @@ type Erasure struct {
 	Record string `json:"record,omitempty"`
 	// Abandoned are the ids of records that the person had moved away from.
 	Abandoned []string `json:"abandoned,omitempty"`
+	// Peers are the keys of the contacts that were the same person.
+	Peers []string `json:"peers,omitempty"`
 	// InHubSpot is set if the record was to be deleted too.
 	InHubSpot bool `json:"in_hubspot,omitempty"`
 }

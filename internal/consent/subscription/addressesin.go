@@ -15,6 +15,10 @@ import (
 var (
 	// escapes are those of a URL, and of JSON that is kept within a text.
 	escapes = regexp.MustCompile(`%[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\[nrt]`)
+	// linkStart begins a URL that lacks its scheme, all of which could pass for an address.
+	linkStart = regexp.MustCompile(`^(/|\?|www\.[^@]*/)`)
+	// inBrackets finds an address behind a name.
+	inBrackets = regexp.MustCompile(`<[^<>\s]+@[^<>\s]+>`)
 	// latinAddress finds an address where no space sets it apart, as in Japanese or before an 's.
 	latinAddress = regexp.MustCompile(`[\p{Latin}\pM\d._+'-]+@[\p{Latin}\pM\d.-]+\.((?i:xn--[a-z\d-]+)|[\p{Latin}\pM]+)`)
 )
@@ -34,12 +38,13 @@ func AddressesIn(text string) []string {
 	if !strings.Contains(plain, "@") {
 		return nil
 	}
-	// The whole text goes first, since an address may have characters that end a word, such as & or =.
-	candidates := []string{text}
-	setApart := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>()[],;:"`, r) })
-	isNoURL := func(word string) bool { return hasAt(word) && !strings.ContainsAny(word, "/?=%") }
-	for _, word := range slices.Concat(slicex.Filter(setApart, isNoURL), wordsWithAt(plain), latinAddress.FindAllString(plain, -1)) {
-		candidates = append(candidates, word, strings.Trim(word, "'._-"))
+	// An address may have characters that end a word, such as & or =. So the whole text is tried too, unless it is a URL.
+	var candidates []string
+	if !linkStart.MatchString(text) {
+		candidates = []string{text}
+	}
+	for _, word := range slices.Concat(inBrackets.FindAllString(plain, -1), wordsWithAt(plain), latinAddress.FindAllString(plain, -1)) {
+		candidates = append(candidates, word, strings.Trim(word, "<>'._-"))
 	}
 	var found []string
 	for _, candidate := range slicex.Union(candidates) {
@@ -62,7 +67,5 @@ func wordsWithAt(text string) []string {
 	words := strings.FieldsFunc(text, func(r rune) bool {
 		return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) && !strings.ContainsRune("@._+-'", r)
 	})
-	return slicex.Filter(words, hasAt)
+	return slicex.Filter(words, func(word string) bool { return strings.Contains(strings.Trim(word, "@"), "@") })
 }
-
-func hasAt(word string) bool { return strings.Contains(strings.Trim(word, "@"), "@") }

@@ -88,8 +88,8 @@ func (f *findings) addressReasons() (reasons []Reason) {
 	if f.deleted {
 		return append(reasons, deleted)
 	}
-	if f.noAddress && !f.isMoving() {
-		return append(reasons, noAddress)
+	if f.noAddress {
+		reasons = append(reasons, noAddress)
 	}
 	if !f.isMoving() {
 		return reasons
@@ -102,9 +102,9 @@ func (f *findings) addressReasons() (reasons []Reason) {
 		return r.Open() && r.Direction == event.Inbound && !r.CreatedAt.Before(movedAt)
 	}
 	if i := slices.IndexFunc(f.failures, sinceMove); i >= 0 {
-		return append(reasons, Reason{Code: "move_failed", Message: "The change of address did not reach HubSpot, which still has the former one " + describe(historyRow(f.failures[i]))})
+		return append(reasons, Reason{Code: "move_failed", Message: "The change of address did not reach HubSpot " + describe(historyRow(f.failures[i]))})
 	}
-	return append(reasons, Reason{Code: "move_waiting", Message: "The change of address has not reached HubSpot yet, which still has the former one."})
+	return append(reasons, Reason{Code: "move_waiting", Message: "The change of address has not reached HubSpot yet."})
 }
 
 // isMoving reports whether HubSpot's record has yet to take the person's new address.

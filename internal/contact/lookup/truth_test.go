@@ -75,6 +75,9 @@ func TestAFormerAddressSaysWhereTheMailGoesAndAFailedMoveSaysSo(t *testing.T) {
 
 		require.NoError(t, w.HubSpot.ChangeEmail(kim, ""))
 		assert.Contains(t, w.Reasons(kim), "no_address")
+		w.Pause()
+		w.Move(kim, "lee@example.com").Expect(http.StatusAccepted)
+		assert.Subset(t, w.Reasons("lee@example.com"), []string{"no_address", "move_waiting"})
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"spokesync/internal/config"
+	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
 	"spokesync/internal/contact/projection"
 	"spokesync/internal/hubspot"
@@ -35,7 +36,7 @@ func (d deletion) run(ctx context.Context, email string) (spared bool, _ error) 
 	if err != nil {
 		return false, err
 	}
-	for _, name := range slices.Compact(append(leftBehind, byKey.Value.ID, d.erasure.Record, email)) {
+	for _, name := range slices.Compact(slices.Concat(leftBehind, []string{byKey.Value.ID, d.erasure.Record}, subscription.Spellings(email))) {
 		if name == "" {
 			continue
 		}
@@ -64,6 +65,9 @@ func (d deletion) isTakenOver(ctx context.Context, name string) (bool, error) {
 	if record.Value.ID == "" {
 		return false, nil
 	}
+	if owned, err := d.isAnothersAddress(ctx, record.Value); owned || err != nil {
+		return owned, err
+	}
 	contacts, err := d.book.OnRecord(ctx, record.Value.ID)
 	if err != nil {
 		return false, err
@@ -71,6 +75,21 @@ func (d deletion) isTakenOver(ctx context.Context, name string) (bool, error) {
 	for _, k := range contacts {
 		if taken, err := d.hasTakenOver(ctx, k, record.Value); taken || err != nil {
 			return taken, err
+		}
+	}
+	return false, nil
+}
+
+// isAnothersAddress reports whether a repeated deletion meets a record with the address of a subscriber who was not
+// merged with the person. After a merge that we have yet to follow, the record's id does not lead to them.
+func (d deletion) isAnothersAddress(ctx context.Context, record hubspot.Object) (bool, error) {
+	if !d.repeated {
+		return false, nil
+	}
+	for _, email := range projection.AddressesOf(record) {
+		owner, err := d.book.Owner(ctx, email)
+		if err != nil || owner != nil && !slices.Contains(owner.Peers, d.erasure.ContactKey) {
+			return err == nil, err
 		}
 	}
 	return false, nil

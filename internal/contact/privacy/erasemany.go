@@ -75,7 +75,7 @@ func (s *Service) answerUnknown(ctx context.Context, actor string, book contact.
 	}
 	result := Erased{Removed: new(holdings).inventory()}
 	switch {
-	case options.InHubSpot && address.ErasedKey != "":
+	case address.ErasedKey != "" && (options.InHubSpot || options.Merged):
 		if result, err = s.Erase(ctx, actor, book.Connector, Who{Key: address.ErasedKey, Email: email}, options); err != nil {
 			return AddressErased{}, err
 		}

@@ -176,26 +176,45 @@ func TestARepeatedErasureStillNamesTheMergedContact(t *testing.T) {
 		w.Onboard(sam)
 		w.Onboard(kim)
 		w.Merge(sam, kim)
-		for range 2 {
-			assert.Equal(t, []string{"merged_contact " + w.Profile(kim).Key}, named(eraseAddress(w, sam, `"hubspot":true`, `"dry_run":true`).Result.Left))
-			eraseAddress(w, sam)
-			w.AwaitWebhooks()
-		}
+		eraseAddress(w, sam)
+		_, err := w.HubSpot.AddContact("lee@example.com", nil)
+		require.NoError(t, err)
+		w.Merge("lee@example.com", kim)
+		assert.Equal(t, []string{"merged_contact " + w.Profile(kim).Key}, named(eraseAddress(w, sam, `"hubspot":true`, `"dry_run":true`).Result.Left))
+
+		assert.Len(t, eraseAddress(w, sam, `"merged":true`).Result.Removed.Contacts, 1)
+		w.TryLookup(kim).Expect(http.StatusNotFound)
+	})
+}
+
+func TestARepeatedErasureSparesAMergeThatHasYetToBeFollowed(t *testing.T) {
+	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(kim)
+		w.Onboard(sam)
+		eraseAddress(w, sam)
+		w.Drain()
+		_, err := w.HubSpot.Merge(kim, sam)
+		require.NoError(t, err)
+		eraseAddress(w, sam, `"hubspot":true`)
+		w.Drain()
+		_, kept := w.HubSpot.Contact(kim)
+		assert.True(t, kept)
 	})
 }
 
 func TestAnErasureByAddressCanBeRepeatedForHubSpot(t *testing.T) {
+	const inUnicode, inPunycode = "sam@bücher.example.com", "sam@xn--bcher-kva.example.com"
 	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
 		// No record's id is known of someone who was never synced.
-		_, err := w.HubSpot.AddContact(sam, nil)
+		_, err := w.HubSpot.AddContact(inPunycode, nil)
 		require.NoError(t, err)
-		w.Emit("x", "1", `{"email":"`+sam+`"}`)
-		eraseAddress(w, sam)
+		w.Emit("x", "1", `{"email":"`+inUnicode+`"}`)
+		eraseAddress(w, inUnicode)
 		w.Drain()
 		for _, dryRun := range []bool{true, false} {
-			assert.Equal(t, "erased_before", eraseAddress(w, sam, `"hubspot":true`, `"dry_run":`+strconv.FormatBool(dryRun)).Status)
+			assert.Equal(t, "erased_before", eraseAddress(w, inUnicode, `"hubspot":true`, `"dry_run":`+strconv.FormatBool(dryRun)).Status)
 			w.Drain()
-			_, kept := w.HubSpot.Contact(sam)
+			_, kept := w.HubSpot.Contact(inPunycode)
 			assert.Equal(t, dryRun, kept)
 		}
 		assert.Contains(t, eraseAddress(w, kim, `"hubspot":true`).Result.Left[0].What, "not asked to delete")

@@ -108,8 +108,13 @@ func otherContacts(ctx context.Context, book contact.Book, h *holdings) (left []
 // mergedWith reads the contacts that HubSpot has merged with the person's, also if theirs has been erased.
 func mergedWith(ctx context.Context, book contact.Book, h *holdings) (merged []*contact.Known, _ error) {
 	if h.erased != nil {
+		peers, err := book.Known(ctx, h.erased.Peers)
+		if err != nil {
+			return nil, err
+		}
 		onRecord, err := book.OnRecord(ctx, h.erased.Record)
-		return slicex.Filter(onRecord, func(k *contact.Known) bool { return k.Err == nil && slices.Contains(k.Peers, h.erased.ContactKey) }), err
+		isPeer := func(k *contact.Known) bool { return k.Err == nil && slices.Contains(k.Peers, h.erased.ContactKey) }
+		return slicex.Filter(append(peers, onRecord...), isPeer), err
 	}
 	for _, k := range h.contacts {
 		others, err := book.Merged(ctx, k)
