@@ -124,7 +124,7 @@ func (in *invocation) printListedErasures(all []privacy.AddressErased, dryRun bo
 		header: []string{"ADDRESS", "RESULT", "WHAT"},
 		row: func(a privacy.AddressErased) []string {
 			what := ""
-			if a.Status == "erased" || a.Status == "would_erase" || a.Result != nil && len(a.Result.Removed.Contacts) > 0 {
+			if a.Status == "erased" || a.Status == "would_erase" {
 				what = inventoryInWords(a.Result.Removed)
 			} else if a.Result != nil && a.Result.HubSpot {
 				what = "their record in HubSpot, unless it is now someone else's"

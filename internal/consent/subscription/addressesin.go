@@ -43,7 +43,9 @@ func AddressesIn(text string) []string {
 	if !linkStart.MatchString(text) {
 		candidates = []string{text}
 	}
-	for _, word := range slices.Concat(inBrackets.FindAllString(plain, -1), wordsWithAt(plain), latinAddress.FindAllString(plain, -1)) {
+	setApart := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>()[],;:"`, r) })
+	setApart = slicex.Filter(setApart, func(word string) bool { return strings.Contains(word, "@") && !strings.ContainsAny(word, "/?=%") })
+	for _, word := range slices.Concat(setApart, inBrackets.FindAllString(plain, -1), wordsWithAt(plain), latinAddress.FindAllString(plain, -1)) {
 		candidates = append(candidates, word, strings.Trim(word, "<>'._-"))
 	}
 	var found []string

@@ -26,7 +26,7 @@ func TestAnAddressIsFoundAmongOtherText(t *testing.T) {
 	} {
 		assert.Equal(t, holds, slices.Contains(subscription.AddressesIn(text), "sam@example.com"), text)
 	}
-	assert.Subset(t, subscription.AddressesIn("Lab <r&d@example.com>, <a=b/c@example.com>"), []string{"r&d@example.com", "a=b/c@example.com"})
+	assert.Subset(t, subscription.AddressesIn("Write to r&d@example.com, or <a=b/c@example.com>"), []string{"r&d@example.com", "a=b/c@example.com"})
 	assert.Equal(t, []string{"sam@example.com"}, subscription.AddressesIn("/account?email=sam@example.com"))
 	assert.Equal(t, []string{"ick@example.com"}, subscription.AddressesIn(`Contact:\nick@example.com https://example.com/a?email=ick@example.com`))
 }

@@ -46,7 +46,7 @@ func (s *Service) Erase(ctx context.Context, actor string, conn *connector.Conne
 		return Erased{}, err
 	}
 	answer := Erased{Key: who.Key, HubSpot: options.InHubSpot, Removed: h.inventory(), Left: slices.Concat(left, sharedEvents(h), usualRemainders(options.InHubSpot, time.Now()))}
-	if answer.Key == "" && len(h.contacts) > 0 {
+	if len(h.contacts) > 0 {
 		answer.Key = h.contacts[0].Key
 	}
 	if options.DryRun {
@@ -67,31 +67,18 @@ func (s *Service) Erase(ctx context.Context, actor string, conn *connector.Conne
 	return answer, nil
 }
 
-// surveyForErasure is survey, with the merged contacts' holdings if those are asked for. It takes a key that has
-// been erased too, so that an erasure can be repeated.
+// surveyForErasure is survey, with the merged contacts' holdings if those are asked for. A key that has
+// been erased has empty holdings, so that its erasure can be repeated.
 func (s *Service) surveyForErasure(ctx context.Context, book contact.Book, who Who, merged bool) (*holdings, error) {
 	h, err := s.survey(ctx, book, who, merged)
 	switch {
 	case who.Key != "" && errors.Is(err, store.ErrNotFound):
-		return s.surveyAgain(ctx, book, who.Key, merged)
+		erasure, err := s.Store.Erasure(ctx, book.Connector.ID, who.Key)
+		return &holdings{erased: erasure}, err
 	case err == nil && h.isEmpty():
 		return nil, s.nothingHeld(ctx, book, h)
 	}
 	return h, err
-}
-
-// surveyAgain is for a person who has been erased. Only their merged contacts can have holdings.
-func (s *Service) surveyAgain(ctx context.Context, book contact.Book, key string, merged bool) (*holdings, error) {
-	erasure, err := s.Store.Erasure(ctx, book.Connector.ID, key)
-	h := &holdings{erased: erasure}
-	if err != nil || !merged {
-		return h, err
-	}
-	others, err := mergedWith(ctx, book, h)
-	if err != nil || len(others) == 0 {
-		return h, err
-	}
-	return s.survey(ctx, book, Who{Key: others[0].Key}, true)
 }
 
 // EraseContact removes one contact. One transaction takes it away and adds an

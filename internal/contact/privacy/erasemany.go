@@ -10,6 +10,7 @@ import (
 	"spokesync/internal/contact"
 	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
+	"spokesync/internal/store"
 )
 
 // EraseRequest asks for the people who have some addresses to be erased.
@@ -69,13 +70,19 @@ func (s *Service) answerUnknown(ctx context.Context, actor string, book contact.
 	if err != nil {
 		return AddressErased{}, err
 	}
-	left, err := s.remainders(ctx, book, &holdings{addresses: []tenure{{email: subscription.Canonical(email)}}})
+	h := &holdings{addresses: []tenure{{email: subscription.Canonical(email)}}}
+	if address.ErasedKey != "" {
+		if h.erased, err = s.Store.Erasure(ctx, book.Connector.ID, address.ErasedKey); store.IgnoreNotFound(err) != nil {
+			return AddressErased{}, err
+		}
+	}
+	left, err := s.remainders(ctx, book, h)
 	if err != nil {
 		return AddressErased{}, err
 	}
 	result := Erased{Removed: new(holdings).inventory()}
 	switch {
-	case address.ErasedKey != "" && (options.InHubSpot || options.Merged):
+	case options.InHubSpot && address.ErasedKey != "":
 		if result, err = s.Erase(ctx, actor, book.Connector, Who{Key: address.ErasedKey, Email: email}, options); err != nil {
 			return AddressErased{}, err
 		}

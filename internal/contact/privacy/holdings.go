@@ -27,7 +27,7 @@ type holdings struct {
 	jobs      []*store.ReplayJob
 	// events are the flow events that are still kept, oldest first.
 	events []heldEvent
-	// erased is set, and nothing else, if the person has been erased before.
+	// erased is set if the person has been erased before, and so has nothing here.
 	erased *store.Erasure
 }
 

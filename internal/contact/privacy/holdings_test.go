@@ -180,10 +180,11 @@ func TestARepeatedErasureStillNamesTheMergedContact(t *testing.T) {
 		_, err := w.HubSpot.AddContact("lee@example.com", nil)
 		require.NoError(t, err)
 		w.Merge("lee@example.com", kim)
-		assert.Equal(t, []string{"merged_contact " + w.Profile(kim).Key}, named(eraseAddress(w, sam, `"hubspot":true`, `"dry_run":true`).Result.Left))
-
-		assert.Len(t, eraseAddress(w, sam, `"merged":true`).Result.Removed.Contacts, 1)
-		w.TryLookup(kim).Expect(http.StatusNotFound)
+		for _, options := range []string{`"hubspot":true,"dry_run":true`, `"merged":true`} {
+			again := eraseAddress(w, sam, options).Result
+			assert.Equal(t, []string{"merged_contact " + w.Profile(kim).Key}, named(again.Left))
+			assert.Empty(t, again.Removed.Contacts)
+		}
 	})
 }
 
