@@ -55,7 +55,7 @@ func (in *invocation) printErased(e privacy.Erased) {
 		in.say("Erased %s: %s.", e.Key, inventoryInWords(e.Removed))
 	}
 	if e.HubSpot && e.EventID != "" {
-		in.say("Event %s deletes the contact in HubSpot.", e.EventID)
+		in.say("Event %s deletes the contact in HubSpot, unless its record is now someone else's.", e.EventID)
 	}
 	in.printRemainders("What may still hold the address:", e.Left)
 }

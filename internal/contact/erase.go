@@ -9,6 +9,7 @@ import (
 
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/event"
+	"spokesync/internal/platform/timex"
 	"spokesync/internal/store"
 )
 
@@ -31,8 +32,8 @@ func (p FarewellProgress) Save(e *event.Event) {
 }
 
 // Erase takes a contact away, in one transaction with the event that will finish the
-// work, and with its audit entry. If the person has been erased before, it adds only those two.
-// Then nothing here has their address any more, so the caller gives it, if it can.
+// work, and with its audit entry. If the person has been erased before, nothing here has their
+// address any more, so the caller gives it if it can: one that ErasedOwner leads from to this key.
 func (b Book) Erase(ctx context.Context, eventID, key, email string, inHubSpot bool, audit func() store.Change) (erasure *store.Erasure, err error) {
 	err = store.Retry(ctx, func() error {
 		finish := b.PersonEvent(eventID, Notice{Task: TaskErase, ContactKey: key, InHubSpot: inHubSpot}, event.OptOuts)
@@ -41,10 +42,15 @@ func (b Book) Erase(ctx context.Context, eventID, key, email string, inHubSpot b
 			if erasure, err = b.Store.Erasure(ctx, b.Connector.ID, key); err != nil {
 				return err
 			}
-			if inHubSpot && b.hash(subscription.Canonical(email)) == erasure.Address {
+			var relist store.Change
+			if email != "" {
+				// Events may have brought the address back since. Listing it again has them erased too.
+				relist = b.listAsFormer(&subscription.Contact{Connector: b.Connector.ID, Key: key, Email: subscription.Canonical(email)}, now(), "", "")
+			}
+			if email != "" && inHubSpot {
 				FarewellProgress{Email: email}.Save(finish)
 			}
-			return b.Store.Commit(ctx, store.PutEvent(finish), audit())
+			return b.Store.Commit(ctx, relist, store.PutEvent(finish), audit())
 		} else if err != nil {
 			return err
 		}
@@ -113,7 +119,8 @@ func (b Book) ForgetAddress(ctx context.Context, erasure *store.Erasure, former 
 			}
 			return b.Store.Commit(ctx, noteMove, formerAddresses.Remove(former))
 		}
-		if err := errors.Join(forgetEvents(erasure.At), b.forgetHeld(ctx, former.Email, erasure.At)); err != nil {
+		until := timex.Later(erasure.At, former.Until)
+		if err := errors.Join(forgetEvents(until), b.forgetHeld(ctx, former.Email, until)); err != nil {
 			return err
 		}
 		address.markErased(erasure.At)

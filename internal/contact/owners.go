@@ -132,6 +132,17 @@ func (b Book) LastOwner(ctx context.Context, email string) (*subscription.Profil
 	return owners.last, nil
 }
 
+// ErasedOwner reads the erasure of the person whom an address last led to. It is nil if the
+// address leads to somebody, or never has, or if format 1 erased them.
+func (b Book) ErasedOwner(ctx context.Context, email string) (*store.Erasure, error) {
+	owners, err := b.ownersOf(ctx, email)
+	if err != nil || !owners.erased() || owners.address.ErasedKey == "" {
+		return nil, err
+	}
+	erasure, err := b.Store.Erasure(ctx, b.Connector.ID, owners.address.ErasedKey)
+	return erasure, store.IgnoreNotFound(err)
+}
+
 // VacatedAt is when an address was last given up before a time, by a contact other than the given one
 // and not erased since. It is zero if it never was.
 func (b Book) VacatedAt(ctx context.Context, email, exceptKey string, before time.Time) (vacated time.Time, _ error) {

@@ -19,6 +19,8 @@ var (
 	linkStart = regexp.MustCompile(`^(/|\?|www\.[^@]*/)`)
 	// inBrackets finds an address behind a name.
 	inBrackets = regexp.MustCompile(`<[^<>\s]+@[^<>\s]+>`)
+	// withAmpersand finds an address such as r&d@example.com. It must begin a word, since in a URL an & ends one.
+	withAmpersand = regexp.MustCompile(`(?:^|[\s(\[,;:"])([\pL\d._+'-]+&[\pL\d._+'&-]+@[\pL\pM\d.-]+)`)
 	// latinAddress finds an address where no space sets it apart, as in Japanese or before an 's.
 	latinAddress = regexp.MustCompile(`[\p{Latin}\pM\d._+'-]+@[\p{Latin}\pM\d.-]+\.((?i:xn--[a-z\d-]+)|[\p{Latin}\pM]+)`)
 )
@@ -43,9 +45,10 @@ func AddressesIn(text string) []string {
 	if !linkStart.MatchString(text) {
 		candidates = []string{text}
 	}
-	setApart := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>()[],;:"`, r) })
-	setApart = slicex.Filter(setApart, func(word string) bool { return strings.Contains(word, "@") && !strings.ContainsAny(word, "/?=%") })
-	for _, word := range slices.Concat(setApart, inBrackets.FindAllString(plain, -1), wordsWithAt(plain), latinAddress.FindAllString(plain, -1)) {
+	for _, match := range withAmpersand.FindAllStringSubmatch(text, -1) {
+		candidates = append(candidates, strings.Trim(match[1], "'._-"))
+	}
+	for _, word := range slices.Concat(inBrackets.FindAllString(plain, -1), wordsWithAt(plain), latinAddress.FindAllString(plain, -1)) {
 		candidates = append(candidates, word, strings.Trim(word, "<>'._-"))
 	}
 	var found []string

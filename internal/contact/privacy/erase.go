@@ -27,7 +27,7 @@ type Erased struct {
 	ErasedAt time.Time   `json:"erased_at,omitzero" doc:"Left out in a dry run"`
 	HubSpot  bool        `json:"hubspot" doc:"Whether the contact is also being deleted in HubSpot"`
 	EventID  string      `json:"event_id,omitempty" doc:"The event that finishes the erasure. Its sync event says how that ended"`
-	Removed  Inventory   `json:"removed" doc:"What went, or in a dry run would. It is empty if the person had been erased before"`
+	Removed  Inventory   `json:"removed" doc:"What went, or in a dry run would. If the person had been erased before, only what has come since"`
 	Left     []Remainder `json:"left" doc:"What may still hold their address, and until when"`
 }
 
@@ -48,6 +48,8 @@ func (s *Service) Erase(ctx context.Context, actor string, conn *connector.Conne
 	answer := Erased{Key: who.Key, HubSpot: options.InHubSpot, Removed: h.inventory(), Left: slices.Concat(left, sharedEvents(h), usualRemainders(options.InHubSpot, time.Now()))}
 	if len(h.contacts) > 0 {
 		answer.Key = h.contacts[0].Key
+	} else if h.erased != nil {
+		answer.Key = h.erased.ContactKey
 	}
 	if options.DryRun {
 		return answer, nil
@@ -58,9 +60,14 @@ func (s *Service) Erase(ctx context.Context, actor string, conn *connector.Conne
 			return Erased{}, err
 		}
 	}
+	// Only a repeat needs the address, since a contact has its own.
+	var email string
+	if h.erased != nil {
+		email = who.Email
+	}
 	// The one that was named goes last. Until then, the same request finds all who are left after an interruption.
 	for _, key := range slices.Backward(slices.Compact(append([]string{answer.Key}, h.keys()...))) {
-		if answer.EventID, answer.ErasedAt, err = s.EraseContact(ctx, actor, book, Who{Key: key, Email: who.Email}, options.InHubSpot); err != nil {
+		if answer.EventID, answer.ErasedAt, err = s.EraseContact(ctx, actor, book, Who{Key: key, Email: email}, options.InHubSpot); err != nil {
 			return Erased{}, err
 		}
 	}

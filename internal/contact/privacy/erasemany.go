@@ -10,7 +10,6 @@ import (
 	"spokesync/internal/contact"
 	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
-	"spokesync/internal/store"
 )
 
 // EraseRequest asks for the people who have some addresses to be erased.
@@ -70,11 +69,9 @@ func (s *Service) answerUnknown(ctx context.Context, actor string, book contact.
 	if err != nil {
 		return AddressErased{}, err
 	}
-	h := &holdings{addresses: []tenure{{email: subscription.Canonical(email)}}}
-	if address.ErasedKey != "" {
-		if h.erased, err = s.Store.Erasure(ctx, book.Connector.ID, address.ErasedKey); store.IgnoreNotFound(err) != nil {
-			return AddressErased{}, err
-		}
+	h, err := s.finder(book).identify(ctx, Who{Email: email}, false)
+	if err != nil {
+		return AddressErased{}, err
 	}
 	left, err := s.remainders(ctx, book, h)
 	if err != nil {
@@ -82,8 +79,8 @@ func (s *Service) answerUnknown(ctx context.Context, actor string, book contact.
 	}
 	result := Erased{Removed: new(holdings).inventory()}
 	switch {
-	case options.InHubSpot && address.ErasedKey != "":
-		if result, err = s.Erase(ctx, actor, book.Connector, Who{Key: address.ErasedKey, Email: email}, options); err != nil {
+	case options.InHubSpot && h.erased != nil:
+		if result, err = s.Erase(ctx, actor, book.Connector, Who{Key: h.erased.ContactKey, Email: email}, options); err != nil {
 			return AddressErased{}, err
 		}
 	case options.InHubSpot:

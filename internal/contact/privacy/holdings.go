@@ -2,6 +2,7 @@ package privacy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -27,7 +28,7 @@ type holdings struct {
 	jobs      []*store.ReplayJob
 	// events are the flow events that are still kept, oldest first.
 	events []heldEvent
-	// erased is set if the person has been erased before, and so has nothing here.
+	// erased is set if the person has been erased before. Their holdings are then only what has come since.
 	erased *store.Erasure
 }
 
@@ -101,8 +102,9 @@ func (f finder) identify(ctx context.Context, who Who, withMerged bool) (*holdin
 			return nil, err
 		}
 		if owner == nil {
-			t, err := f.tenure(ctx, "", email, now)
-			return &holdings{addresses: []tenure{t}}, err
+			t, tenureErr := f.tenure(ctx, "", email, now)
+			erased, erasedErr := f.book.ErasedOwner(ctx, email)
+			return &holdings{addresses: []tenure{t}, erased: erased}, errors.Join(tenureErr, erasedErr)
 		}
 		who.Key = owner.Key
 	}

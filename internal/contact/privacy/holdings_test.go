@@ -203,6 +203,46 @@ func TestARepeatedErasureSparesAMergeThatHasYetToBeFollowed(t *testing.T) {
 	})
 }
 
+func TestAnEventThatBringsAnAddressBackDoesNotMakeARepeatAFirstErasure(t *testing.T) {
+	const lee = "lee@example.com"
+	eraseAgain := func(w *devtest.World) *privacy.Erased {
+		w.Wait(time.Minute)
+		later := w.Emit("x", "1", `{"email":"`+sam+`"}`)
+		w.Drain()
+		again := eraseAddress(w, sam, `"hubspot":true`).Result
+		assert.NotContains(w.T, string(w.Event(later).Payload), sam)
+		w.AwaitWebhooks()
+		return again
+	}
+	devtest.Run(t, devtest.Options{Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		w.Onboard(lee)
+		first := eraseAddress(w, sam).Result
+		w.Merge(lee, sam)
+		again := eraseAgain(w)
+		assert.Equal(t, first.Key, again.Key)
+		assert.Equal(t, "skipped record_kept", w.Ending(again.EventID))
+		assert.NotNil(t, w.Profile(lee))
+	})
+	devtest.Run(t, devtest.Options{Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		w.Onboard(kim)
+		w.Merge(sam, kim)
+		peer := w.Profile(kim).Key
+		eraseAddress(w, sam)
+		assert.Contains(t, named(eraseAgain(w).Left), "merged_contact "+peer)
+	})
+	devtest.Run(t, devtest.Options{Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		w.Move(sam, moved)
+		w.AwaitWebhooks()
+		eraseAddress(w, sam)
+		eraseAgain(w)
+		_, kept := w.HubSpot.Contact(moved)
+		assert.False(t, kept)
+	})
+}
+
 func TestAnErasureByAddressCanBeRepeatedForHubSpot(t *testing.T) {
 	const inUnicode, inPunycode = "sam@bücher.example.com", "sam@xn--bcher-kva.example.com"
 	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {

@@ -182,7 +182,7 @@ func unindexed(conn *connector.Connector, h *holdings) (left []Remainder) {
 func usualRemainders(inHubSpot bool, now time.Time) []Remainder {
 	hubSpot := Remainder{Kind: "hubspot", What: "HubSpot's own record of the person.", Until: "It is deleted there"}
 	if inHubSpot {
-		hubSpot.What, hubSpot.Until = "HubSpot keeps the address's subscription statuses, and blocks it.", "For good"
+		hubSpot.What, hubSpot.Until = "HubSpot keeps the address's subscription statuses, and blocks it. A record that has become someone else's stays: the event's sync event then says record_kept.", "For good"
 	}
 	return []Remainder{
 		{

@@ -87,7 +87,7 @@ func (r *Runner) do(ctx context.Context, book contact.Book, client *hubspot.Clie
 	case t.err != nil:
 		return worker.Skip{}, t.err
 	case t.Task == contact.TaskErase:
-		return worker.Skip{}, r.Privacy.FinishErasure(ctx, book, client, e, t.Notice)
+		return r.Privacy.FinishErasure(ctx, book, client, e, t.Notice)
 	case t.Task == contact.TaskFarewell:
 		return worker.Skip{}, privacy.WriteFarewell(ctx, book, client, e, t.Notice)
 	case t.Task == contact.TaskContinue:

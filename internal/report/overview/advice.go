@@ -125,5 +125,6 @@ var advice = map[string]Advice{
 	"mail_limit":            {"The address has had its mails for the day", "The links in those still work." + nothingToDo},
 	"unknown_contact":       {"The change was about nobody who has subscribed", "Only subscribers are followed." + nothingToDo},
 	"erased":                {"The person has been erased", "Nothing about them is written any more." + nothingToDo},
+	"record_kept":           {"An erased person's record is someone else's now", "It was not deleted. Take the erased person's address and data off it in HubSpot."},
 	"deleted_in_hubspot":    {"The contact was deleted in HubSpot", "It is made again only if the person signs up anew."},
 }
