@@ -1,6 +1,7 @@
 package contact
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +34,7 @@ func (p FarewellProgress) Save(e *event.Event) {
 
 // Erase takes a contact away, in one transaction with the event that will finish the
 // work, and with its audit entry. If the person has been erased before, nothing here has their
-// address any more, so the caller gives it if it can: one that ErasedOwner leads from to this key.
+// address any more, so the caller gives it if it can: a parsed one, whose ErasedOwner they are.
 func (b Book) Erase(ctx context.Context, eventID, key, email string, inHubSpot bool, audit func() store.Change) (erasure *store.Erasure, err error) {
 	err = store.Retry(ctx, func() error {
 		finish := b.PersonEvent(eventID, Notice{Task: TaskErase, ContactKey: key, InHubSpot: inHubSpot}, event.OptOuts)
@@ -47,7 +48,7 @@ func (b Book) Erase(ctx context.Context, eventID, key, email string, inHubSpot b
 				// Events may have brought the address back since. Listing it again has them erased too.
 				relist = b.listAsFormer(&subscription.Contact{Connector: b.Connector.ID, Key: key, Email: subscription.Canonical(email)}, now(), "", "")
 			}
-			if email != "" && inHubSpot {
+			if inHubSpot && b.hash(subscription.Canonical(email)) == erasure.Address {
 				FarewellProgress{Email: email}.Save(finish)
 			}
 			return b.Store.Commit(ctx, relist, store.PutEvent(finish), audit())
@@ -108,7 +109,7 @@ func (b Book) ForgetAddress(ctx context.Context, erasure *store.Erasure, former 
 		}
 		movedAway := erasure.Address != "" && erasure.Address != address.Hash
 		// The address may have become somebody else's, with events of their own.
-		if address.ContactKey != erasure.ContactKey {
+		if cmp.Or(address.ContactKey, address.ErasedKey) != erasure.ContactKey {
 			var noteMove store.Change
 			if movedAway && former.Until.After(address.ErasedMoverLeftAt) {
 				address.ErasedMoverLeftAt = former.Until
@@ -119,11 +120,12 @@ func (b Book) ForgetAddress(ctx context.Context, erasure *store.Erasure, former 
 			}
 			return b.Store.Commit(ctx, noteMove, formerAddresses.Remove(former))
 		}
-		until := timex.Later(erasure.At, former.Until)
+		until := timex.Later(erasure.At, former.Until) // later if the erasure is being repeated
 		if err := errors.Join(forgetEvents(until), b.forgetHeld(ctx, former.Email, until)); err != nil {
 			return err
 		}
-		address.markErased(erasure.At)
+		address.ContactKey = erasure.ContactKey
+		address.markErased(until)
 		address.Vacated = movedAway
 		return b.Store.Commit(ctx, markers.Put(&address.marker), formerAddresses.Remove(former))
 	})

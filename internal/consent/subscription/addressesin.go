@@ -20,7 +20,7 @@ var (
 	// inBrackets finds an address behind a name.
 	inBrackets = regexp.MustCompile(`<[^<>\s]+@[^<>\s]+>`)
 	// withAmpersand finds an address such as r&d@example.com. It must begin a word, since in a URL an & ends one.
-	withAmpersand = regexp.MustCompile(`(?:^|[\s(\[,;:"])([\pL\d._+'-]+&[\pL\d._+'&-]+@[\pL\pM\d.-]+)`)
+	withAmpersand = regexp.MustCompile(`(?:^|[\s()<>\[\],;:"])([\pL\d._+'-]+&[\pL\d._+'&-]+@[\pL\pM\d.-]+)`)
 	// latinAddress finds an address where no space sets it apart, as in Japanese or before an 's.
 	latinAddress = regexp.MustCompile(`[\p{Latin}\pM\d._+'-]+@[\p{Latin}\pM\d.-]+\.((?i:xn--[a-z\d-]+)|[\p{Latin}\pM]+)`)
 )

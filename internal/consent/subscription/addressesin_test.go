@@ -27,7 +27,9 @@ func TestAnAddressIsFoundAmongOtherText(t *testing.T) {
 		assert.Equal(t, holds, slices.Contains(subscription.AddressesIn(text), "sam@example.com"), text)
 	}
 	assert.Subset(t, subscription.AddressesIn("Write to r&d@example.com, or <a=b/c@example.com>"), []string{"r&d@example.com", "a=b/c@example.com"})
-	assert.Contains(t, subscription.AddressesIn("Shall I write to r&d@example.com?"), "r&d@example.com")
+	for _, text := range []string{"Shall I write to r&d@example.com?", "<p>r&d@example.com</p>"} {
+		assert.Contains(t, subscription.AddressesIn(text), "r&d@example.com", text)
+	}
 	for _, text := range []string{"/account?email=sam@example.com", "Order 7, ref 1042|sam@example.com", "see {sam@example.com now"} {
 		assert.Equal(t, []string{"sam@example.com"}, subscription.AddressesIn(text), text)
 	}

@@ -144,7 +144,7 @@ func (d deletion) recordsLeftBehind(ctx context.Context) ([]string, error) {
 			if err != nil {
 				return nil, err
 			}
-			theirs = address.ContactKey == "" && (theirs || i == 0 && address.ErasedAt.Equal(d.erasure.At))
+			theirs = address.ContactKey == "" && (theirs || i == 0 && address.ErasedKey == d.erasure.ContactKey)
 		}
 		if theirs {
 			records = append(records, r.Value.ID)

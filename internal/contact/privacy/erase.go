@@ -41,11 +41,19 @@ func (s *Service) Erase(ctx context.Context, actor string, conn *connector.Conne
 	if err != nil {
 		return Erased{}, contact.UnknownIfErased(err)
 	}
+	return s.erase(ctx, actor, book, h, options)
+}
+
+func (s *Service) erase(ctx context.Context, actor string, book contact.Book, h *holdings, options EraseOptions) (Erased, error) {
 	left, err := s.remainders(ctx, book, h)
 	if err != nil {
 		return Erased{}, err
 	}
-	answer := Erased{Key: who.Key, HubSpot: options.InHubSpot, Removed: h.inventory(), Left: slices.Concat(left, sharedEvents(h), usualRemainders(options.InHubSpot, time.Now()))}
+	answer := Erased{HubSpot: options.InHubSpot, Removed: h.inventory(), Left: slices.Concat(left, sharedEvents(h), usualRemainders(options.InHubSpot, time.Now()))}
+	var email string
+	if len(h.addresses) > 0 {
+		email = h.addresses[0].email
+	}
 	if len(h.contacts) > 0 {
 		answer.Key = h.contacts[0].Key
 	} else if h.erased != nil {
@@ -56,18 +64,17 @@ func (s *Service) Erase(ctx context.Context, actor string, conn *connector.Conne
 	}
 	if answer.Key == "" {
 		// Only events, jobs or held sign-ups have the address. With a contact, it is erased like any other.
-		if answer.Key, err = book.KeyOf(ctx, h.addresses[0].email); err != nil {
+		if answer.Key, err = book.KeyOf(ctx, email); err != nil {
 			return Erased{}, err
 		}
 	}
-	// Only a repeat needs the address, since a contact has its own.
-	var email string
-	if h.erased != nil {
-		email = who.Email
-	}
 	// The one that was named goes last. Until then, the same request finds all who are left after an interruption.
 	for _, key := range slices.Backward(slices.Compact(append([]string{answer.Key}, h.keys()...))) {
-		if answer.EventID, answer.ErasedAt, err = s.EraseContact(ctx, actor, book, Who{Key: key, Email: email}, options.InHubSpot); err != nil {
+		who := Who{Key: key}
+		if h.erased != nil {
+			who.Email = email
+		}
+		if answer.EventID, answer.ErasedAt, err = s.EraseContact(ctx, actor, book, who, options.InHubSpot); err != nil {
 			return Erased{}, err
 		}
 	}

@@ -3,12 +3,10 @@ package privacy
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"spokesync/internal/connector"
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/contact"
-	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
 )
 
@@ -73,28 +71,23 @@ func (s *Service) answerUnknown(ctx context.Context, actor string, book contact.
 	if err != nil {
 		return AddressErased{}, err
 	}
-	left, err := s.remainders(ctx, book, h)
-	if err != nil {
-		return AddressErased{}, err
-	}
-	result := Erased{Removed: new(holdings).inventory()}
-	switch {
-	case options.InHubSpot && h.erased != nil:
-		if result, err = s.Erase(ctx, actor, book.Connector, Who{Key: h.erased.ContactKey, Email: email}, options); err != nil {
-			return AddressErased{}, err
-		}
-	case options.InHubSpot:
-		left = append(left, Remainder{Kind: "hubspot", What: "HubSpot, which is not asked to delete an address that is unknown here.", Until: "It is deleted there"})
-	}
 	answer := AddressErased{Email: typed, Status: "erased_before"}
 	if address.IsUnknown() {
 		answer.Status = "unknown"
 	}
-	isNew := func(r Remainder) bool { return !slices.Contains(left, r) }
-	if result.Left = append(left, slicex.Filter(result.Left, isNew)...); len(result.Left) > 0 {
-		answer.Result = &result
+	if options.InHubSpot && h.erased != nil {
+		again, err := s.erase(ctx, actor, book, h, options)
+		answer.Result = &again
+		return answer, err
 	}
-	return answer, nil
+	left, err := s.remainders(ctx, book, h)
+	if options.InHubSpot {
+		left = append(left, Remainder{Kind: "hubspot", What: "HubSpot, which is not asked to delete an address that is unknown here.", Until: "It is deleted there"})
+	}
+	if len(left) > 0 {
+		answer.Result = &Erased{Removed: new(holdings).inventory(), Left: left}
+	}
+	return answer, err
 }
 
 func isUnknown(err error) bool {

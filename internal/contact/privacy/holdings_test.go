@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"spokesync/internal/app/dev/dashboardtest"
 	"spokesync/internal/app/dev/devtest"
 	"spokesync/internal/config"
 	"spokesync/internal/contact/lookup"
@@ -240,6 +241,51 @@ func TestAnEventThatBringsAnAddressBackDoesNotMakeARepeatAFirstErasure(t *testin
 		eraseAgain(w)
 		_, kept := w.HubSpot.Contact(moved)
 		assert.False(t, kept)
+	})
+}
+
+func TestARepeatedErasureLeavesOthersAlone(t *testing.T) {
+	devtest.Run(t, devtest.Options{Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		w.Move(sam, moved)
+		w.AwaitWebhooks()
+		_, err := w.HubSpot.AddContact(sam, nil)
+		require.NoError(t, err)
+		eraseAddress(w, moved)
+		eraseAddress(w, sam, `"hubspot":true`)
+		w.AwaitWebhooks()
+		_, kept := w.HubSpot.Contact(sam)
+		assert.True(t, kept, "another record under the former address")
+	})
+	devtest.Run(t, devtest.Options{Webhooks: true}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		key := eraseAddress(w, sam).Result.Key
+		w.Drain()
+		require.NoError(t, w.HubSpot.ChangeEmail(sam, kim))
+		w.AwaitWebhooks()
+		w.Onboard(kim)
+		before := exportOf(w, kim).Events
+		require.NotEmpty(t, before)
+		w.Erase(key).Expect(http.StatusOK)
+		w.Drain()
+		assert.Equal(t, before, exportOf(w, kim).Events, "the notifications of the record's next owner")
+	})
+}
+
+func TestARepeatedErasureTakesTheAddressAsTypedAndBarsOlderConsent(t *testing.T) {
+	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
+		w.Onboard(sam)
+		eraseAddress(w, sam)
+		w.Wait(10 * time.Minute)
+		between := time.Now().UTC().Format(time.RFC3339)
+		w.Emit("x", "1", `{"email":"`+sam+`"}`)
+		w.Wait(10 * time.Minute)
+		dashboardtest.SignIn(w, devtest.AdminToken).Post("/people/erase", "email", "Sam@Example.com", "confirmed", "yes").Expect(http.StatusOK)
+		w.Drain()
+		assert.Empty(t, w.PlacesOf(sam))
+
+		older := `{"email":"` + sam + `","brandId":"garden","choices":{"newsletter":"subscribed"},"consentEvidence":{"text":"Yes","at":"` + between + `"}}`
+		w.Do(http.MethodPost, "/api/subscriptions", older, w.Key(), devtest.FreshKey()).Expect(http.StatusConflict)
 	})
 }
 

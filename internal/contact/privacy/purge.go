@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"spokesync/internal/consent/subscription"
@@ -84,8 +85,19 @@ func (w purger) submissions(ctx context.Context) error {
 	})
 }
 
+// rows traces the events that have a row about the person. Once their record is someone else's, the later ones are not theirs.
 func (w purger) rows(ctx context.Context) error {
-	return w.eachEventOfContact(ctx, w.ContactKey, w.Record, func(ref eventRef) error { return w.trace(ctx, ref) })
+	onRecord, err := w.book.OnRecord(ctx, w.Record)
+	if err != nil {
+		return err
+	}
+	takenOver := slices.ContainsFunc(onRecord, func(k *contact.Known) bool { return k.Err == nil && !slices.Contains(k.Peers, w.ContactKey) })
+	return w.eachEventOfContact(ctx, w.ContactKey, w.Record, func(ref eventRef) error {
+		if takenOver && ref.acceptedAt.After(w.At) {
+			return nil
+		}
+		return w.trace(ctx, ref)
+	})
 }
 
 // scrub empties an event, its rows and its place in the archive. The event
