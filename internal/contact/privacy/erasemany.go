@@ -77,6 +77,7 @@ func (s *Service) answerUnknown(ctx context.Context, actor string, book contact.
 	}
 	if options.InHubSpot && h.erased != nil {
 		again, err := s.erase(ctx, actor, book, h, options)
+		again.Removed = new(holdings).inventory()
 		answer.Result = &again
 		return answer, err
 	}

@@ -77,7 +77,7 @@ func (f finder) eventRefs(ctx context.Context, h *holdings) (refs []eventRef, ti
 	addTied := func(ref eventRef) error { return add(ref, true) }
 	var errs []error
 	for _, k := range h.contacts {
-		errs = append(errs, f.eachEventOfContact(ctx, k.Key, k.Mirror.Record, addTied),
+		errs = append(errs, f.eachEventWithRow(ctx, k.Key, addTied), f.eachNotification(ctx, k.Mirror.Record, addTied),
 			f.eachTrace(ctx, k.Key, func(t *store.Trace) error { return addTied(eventRef{t.EventID, t.AcceptedAt}) }))
 	}
 	for _, t := range h.addresses {

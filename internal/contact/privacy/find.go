@@ -80,10 +80,10 @@ func (f finder) eachEventOfAddress(ctx context.Context, t tenure, do func(eventR
 	})
 }
 
-// eachEventOfContact calls do with the events that name a person by key, and with HubSpot's notifications about their record.
-func (f finder) eachEventOfContact(ctx context.Context, key, record string, do func(eventRef) error) error {
-	if err := f.eachEventWithRow(ctx, key, do); err != nil || record == "" {
-		return err
+// eachNotification calls do with HubSpot's notifications about a person's record, if they have one.
+func (f finder) eachNotification(ctx context.Context, record string, do func(eventRef) error) error {
+	if record == "" {
+		return nil
 	}
 	return f.eachEventWithRow(ctx, record, func(ref eventRef) error {
 		e, err := f.eventWithPayload(ctx, ref.id)

@@ -266,8 +266,11 @@ func TestARepeatedErasureLeavesOthersAlone(t *testing.T) {
 		w.Onboard(kim)
 		before := exportOf(w, kim).Events
 		require.NotEmpty(t, before)
+		w.Emit("x", key, `{"name":"Samwise"}`)
+		w.Drain()
 		w.Erase(key).Expect(http.StatusOK)
 		w.Drain()
+		assert.Empty(t, w.PlacesOf("Samwise"))
 		assert.Equal(t, before, exportOf(w, kim).Events, "the notifications of the record's next owner")
 	})
 }

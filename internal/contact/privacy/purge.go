@@ -85,19 +85,23 @@ func (w purger) submissions(ctx context.Context) error {
 	})
 }
 
-// rows traces the events that have a row about the person. Once their record is someone else's, the later ones are not theirs.
+// rows traces the events that have a row about the person. If their record is someone else's now, nothing
+// says since when, so its notifications from after the erasure are left to that person.
 func (w purger) rows(ctx context.Context) error {
 	onRecord, err := w.book.OnRecord(ctx, w.Record)
 	if err != nil {
 		return err
 	}
 	takenOver := slices.ContainsFunc(onRecord, func(k *contact.Known) bool { return k.Err == nil && !slices.Contains(k.Peers, w.ContactKey) })
-	return w.eachEventOfContact(ctx, w.ContactKey, w.Record, func(ref eventRef) error {
-		if takenOver && ref.acceptedAt.After(w.At) {
-			return nil
-		}
-		return w.trace(ctx, ref)
-	})
+	return errors.Join(
+		w.eachEventWithRow(ctx, w.ContactKey, func(ref eventRef) error { return w.trace(ctx, ref) }),
+		w.eachNotification(ctx, w.Record, func(ref eventRef) error {
+			if takenOver && ref.acceptedAt.After(w.At) {
+				return nil
+			}
+			return w.trace(ctx, ref)
+		}),
+	)
 }
 
 // scrub empties an event, its rows and its place in the archive. The event
