@@ -416,6 +416,7 @@ func TestAfterAnyHistoryAnErasedAddressIsOnlyWhereTheAnswerSaid(t *testing.T) {
 					w.Admin(http.MethodGet, "/contacts/"+r.Key+"/export", "").Expect(http.StatusOK).Into(&export)
 					allowed = append(allowed, "contact#default#"+r.Key)
 					allowed = append(allowed, slicex.Map(export.Events, func(e privacy.ExportedEvent) string { return e.ID })...)
+					allowed = append(allowed, slicex.Map(export.Jobs, func(job privacy.ExportedJob) string { return job.ID })...)
 					allowed = append(allowed, slicex.Map(export.History, func(entry lookup.HistoryEntry) string { return entry.EventID })...)
 				}
 				for _, place := range slices.Concat(w.PlacesOf(sam), w.PlacesOf(strings.ToUpper(sam))) {
