@@ -144,7 +144,7 @@ func (f *fileImport) checkFlags(reader *sheet.Reader) error {
 // take adds a row to its brand's page, and sends that once it is full.
 func (f *fileImport) take(ctx context.Context, row sheet.Row) error {
 	brand := cmp.Or(row.Brand, f.page.Brand)
-	i := slices.IndexFunc(f.brands, func(id string) bool { return id == brand })
+	i := slices.Index(f.brands, brand)
 	if i < 0 {
 		i = slices.IndexFunc(f.brands, func(id string) bool { return strings.EqualFold(id, brand) })
 	}

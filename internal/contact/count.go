@@ -30,10 +30,11 @@ func (e *Edit) count(ctx context.Context) (store.Change, error) {
 		return store.Change{}, err
 	}
 	standing := e.Standing()
-	change := countChange(e.Profile, peers.Share(e.Key, standing))
+	share := peers.Share(e.Key, standing)
+	change := countChange(e.Profile, share)
 	change.Decisions = census.Decisions(peers.Whole(e.before.Standing()), peers.Whole(standing), e.sourceOf)
 	change.Form, change.Campaign = e.formAndCampaign()
-	e.Counted = peers.Share(e.Key, standing)
+	e.Counted = share
 	return store.PutAudienceChange(e.Connector, change), nil
 }
 
