@@ -161,6 +161,7 @@ linters:
             - spokesync/internal/consent
             - spokesync/internal/contact
             - spokesync/internal/event
+            - spokesync/internal/hubspot
             - spokesync/internal/intake
             - spokesync/internal/platform
             - spokesync/internal/problem
@@ -173,6 +174,7 @@ linters:
           files: ["**/internal/flow/**", "!**/internal/flow/expr/**", "!$test"]
           allow:
             - $gostd
+            - golang.org/x
             - github.com/standard-webhooks
             - spokesync/internal/config
             - spokesync/internal/connector

@@ -26,6 +26,10 @@ func commands(in *invocation) []*cobra.Command {
 		in.dismissCommand(),
 		in.deadLettersCommand(),
 
+		// Records.
+		in.eventsCommand(),
+		in.loadCommand(),
+
 		// People.
 		in.audienceCommand(),
 		in.exportCommand(),

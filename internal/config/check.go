@@ -39,6 +39,7 @@ func (c *Config) Check() problem.Fields {
 			hosts[claim.Host] = claim.Path
 		}
 	}
+	k.sources(c)
 	k.flows(c)
 	k.alerts(c)
 	return k.faults

@@ -24,6 +24,7 @@ type Config struct {
 	Version  string   `json:"version,omitempty" doc:"The version of this format: 3.0"`
 	HubSpot  HubSpot  `json:"hubspot,omitzero" doc:"How the HubSpot account is reached"`
 	Brands   []Brand  `json:"brands,omitempty" doc:"The sites, and what can be subscribed to there"`
+	Sources  []Source `json:"sources,omitempty" doc:"The systems whose own webhooks are taken as events"`
 	Entities []Entity `json:"entities,omitempty" doc:"The kinds of HubSpot record that flows work on"`
 	Flows    []Flow   `json:"flows,omitempty" doc:"What is done about each type of event"`
 	Alerts   []Alert  `json:"alerts,omitempty" doc:"Where operators are told of trouble: Slack, or any endpoint"`

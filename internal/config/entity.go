@@ -12,9 +12,20 @@ type Entity struct {
 	Name          string                `json:"name" doc:"Names the entity in steps and in sync events"`
 	ObjectType    string                `json:"object_type" doc:"The HubSpot object type, such as contacts, companies, deals or 2-123456"`
 	Identity      Identity              `json:"identity" doc:"What tells one record from another"`
+	Match         []string              `json:"match,omitempty" doc:"Properties by which a record that has no identity yet is adopted, such as domain"`
+	Conflicts     Conflicts             `json:"conflicts,omitempty" doc:"Whose value stays if HubSpot's was changed after the event: source_wins, the default, or newest_wins"`
 	IdentityGuard []string              `json:"identity_guard,omitempty" doc:"Properties that must not change under one identity. An event that would change one is quarantined"`
 	Fields        map[string]Expression `json:"fields,omitempty" doc:"An expression for each property. An absent value leaves the property alone, and null clears it"`
 }
+
+// Conflicts says whose value stays when a property was changed in HubSpot after an event occurred.
+type Conflicts string
+
+// The rules for conflicts.
+const (
+	SourceWins Conflicts = "source_wins"
+	NewestWins Conflicts = "newest_wins"
+)
 
 // Identity is the unique property that a record is found by.
 type Identity struct {

@@ -19,8 +19,11 @@ type Step struct {
 	Identity   Expression            `json:"identity,omitempty" doc:"Replaces the entity's identity value in this step"`
 	Fields     map[string]Expression `json:"fields,omitempty" doc:"Properties on top of the entity's, a form's fields, or the values that transform sets"`
 	Properties []string              `json:"properties,omitempty" doc:"What find reads, beside the entity's fields"`
+	Links      []string              `json:"links,omitempty" doc:"The entities whose linked records find lists"`
 	To         string                `json:"to,omitempty" doc:"The entity to link to"`
 	IDs        Expression            `json:"ids,omitempty" doc:"A list of the identity values to link to"`
+	Label      string                `json:"label,omitempty" doc:"The association label to give the links, as HubSpot shows it"`
+	Replace    bool                  `json:"replace,omitempty" doc:"True also removes the links of this kind that Spokesync made and ids no longer names"`
 
 	FormGUID string                `json:"form_guid,omitempty" doc:"The HubSpot form to submit"`
 	Context  map[string]Expression `json:"context,omitempty" doc:"Where the form was filled in: hutk, page_url, page_name, ip_address"`
@@ -33,6 +36,12 @@ type Step struct {
 	Body           Expression `json:"body,omitempty" doc:"What is sent, as JSON. The default is the whole event. For notify, text is sent as its message"`
 	Text           Expression `json:"text,omitempty" doc:"The chat message"`
 	TimeoutSeconds int        `json:"timeout_seconds,omitempty" doc:"How long the endpoint may take: 10 by default, at most 30"`
+
+	Method  string                `json:"method,omitempty" doc:"The HTTP method. The default is POST"`
+	Path    Expression            `json:"path,omitempty" doc:"A list of the parts to add to the URL's path. Each is escaped"`
+	Query   map[string]Expression `json:"query,omitempty" doc:"An expression for each parameter to add to the URL"`
+	Headers map[string]Expression `json:"headers,omitempty" doc:"An expression for each header to add"`
+	Auth    *Auth                 `json:"auth,omitempty" doc:"The credentials that the endpoint asks for"`
 }
 
 // Action is what a step does.
@@ -76,7 +85,10 @@ func (a Action) Fills() bool { return a.Writes() || a == SubmitForm }
 // Calls reports whether the action calls an endpoint of the user's.
 func (a Action) Calls() bool { return a == Post || a == Notify || a == Plugin }
 
-const callFields = "url url_secret secret body timeout_seconds"
+const (
+	callFields    = "url url_secret secret body timeout_seconds"
+	requestFields = " method path query headers auth"
+)
 
 // actionFields lists, for each action, the fields of a Step that it needs and those that it also
 // takes. Names are separated by spaces.
@@ -85,13 +97,13 @@ var actionFields = map[Action]struct{ needs, takes string }{
 	Create: {"entity", "identity fields"}, Create + many: {"entity each", "identity fields"},
 	Update: {"entity", "identity fields"}, Update + many: {"entity each", "identity fields"},
 	Delete: {"entity", "identity"}, Delete + many: {"entity each", "identity"},
-	Find:       {"entity", "identity properties"},
-	Associate:  {"entity to ids", "identity each"},
+	Find:       {"entity", "identity properties links"},
+	Associate:  {"entity to ids", "identity each label replace"},
 	SubmitForm: {"form_guid", "entity identity fields context"},
 	Transform:  {"fields", ""},
 	Skip:       {"", "reason"},
-	Post:       {"", callFields},
-	Plugin:     {"", callFields},
+	Post:       {"", callFields + requestFields},
+	Plugin:     {"", callFields + requestFields},
 	Notify:     {"", "text " + callFields},
 }
 

@@ -76,7 +76,7 @@ var actions = map[config.Action]action{
 	config.Post:   sendAction,
 	config.Notify: sendAction,
 	config.Plugin: {
-		plan: (*planner).planBody, perform: (*pass).deliver, simulate: (*target).simulatePlugin,
+		plan: (*planner).planRequest, perform: (*pass).deliver, simulate: (*target).simulatePlugin,
 		onlyFeedsSteps: true, skippedIfMuted: true,
 	},
 	config.Transform: {
@@ -94,8 +94,8 @@ var (
 		resultFields: recordFields, callsPerHundred: 2, changesRecord: true,
 	}
 	sendAction = action{
-		plan: (*planner).planBody, perform: (*pass).deliver, simulate: (*target).simulateSend,
-		resultFields: fields("status"), skippedIfMuted: true,
+		plan: (*planner).planRequest, perform: (*pass).deliver, simulate: (*target).simulateSend,
+		resultFields: fields("status", "body"), skippedIfMuted: true,
 	}
 )
 

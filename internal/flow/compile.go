@@ -46,8 +46,7 @@ func (k *compiler) step(cfg *config.Config, path string, step *config.Step, earl
 	s.underEach = step.Each != ""
 	s.checkList(path+".ids", step.IDs)
 	s.check(path+".identity", step.Identity)
-	s.check(path+".body", step.Body)
-	s.check(path+".text", step.Text)
+	s.checkRequest(path, step)
 	s.checkAll(path+".fields", step.Fields)
 	s.checkAll(path+".context", step.Context)
 

@@ -44,7 +44,7 @@ func (p *pass) deliver(ctx context.Context, targets []*target) {
 func (p *pass) message(ctx context.Context, t *target) (delivery.Message, error) {
 	m, err := endpointOf(p.book.Connector.ID, t.step).Message(ctx, p.Secrets)
 	m.Operation, m.ID = string(t.step.Action), "msg_"+p.Store.Hash("message", t.job.event.ID, t.flow.Name, t.step.ID)
-	m.Body, m.Timeout = t.body, time.Duration(t.step.TimeoutSeconds)*time.Second
+	m.Body, m.Timeout = t.request.body, time.Duration(t.step.TimeoutSeconds)*time.Second
 	return m, err
 }
 

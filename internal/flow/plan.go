@@ -3,7 +3,6 @@ package flow
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -128,8 +127,6 @@ func (p *planner) planForm(t *target) {
 	t.formContext = hubspot.FormContext{Cookie: where["hutk"], PageURL: where["page_url"], PageName: where["page_name"], IPAddress: where["ip_address"]}
 }
 
-func (p *planner) planBody(t *target) { t.body = p.body() }
-
 func (p *planner) planTransform(t *target) {
 	p.transformed = evaluateBlock(p, "fields", p.step.Fields, func(v expr.Value) (any, error) { return v, nil })
 	t.Status = event.Success
@@ -200,38 +197,4 @@ func (p *planner) links() []string {
 	}
 	slices.Sort(links)
 	return slices.Compact(links)
-}
-
-// body returns the JSON to send to an endpoint. Without text or body, notify sends a line that
-// names the event, and post and plugin send the whole event.
-func (p *planner) body() []byte {
-	switch s, envelope := p.step, p.job.envelope; {
-	case s.Text != "":
-		return chatMessage(evaluateRequired(p, "text", s.Text, expr.Value.Scalar))
-	case s.Action == config.Notify && s.Body != "":
-		return evaluateRequired(p, "body", s.Body, asChatMessage)
-	case s.Action == config.Notify:
-		return chatMessage(envelope.Source + " " + envelope.EventType + " " + envelope.ExternalID)
-	case s.Body != "":
-		return evaluateRequired(p, "body", s.Body, expr.Value.JSON)
-	}
-	whole := p.job.header()
-	whole["data"] = p.job.envelope.Data
-	return encodeJSON(whole)
-}
-
-// chatText escapes chat markup, so that a customer's words cannot become a link or a mention
-// of everyone.
-var chatText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-
-func chatMessage(text string) json.RawMessage {
-	return encodeJSON(map[string]string{"text": chatText.Replace(text)})
-}
-
-// asChatMessage wraps text, and sends anything else as it stands: each chat has its own format.
-func asChatMessage(v expr.Value) (json.RawMessage, error) {
-	if text, err := v.Scalar(); err == nil {
-		return chatMessage(text), nil
-	}
-	return v.JSON()
 }

@@ -22,7 +22,13 @@ type Call struct {
 	Identity   string            `json:"identity,omitempty"`
 	Properties map[string]string `json:"properties,omitempty"`
 	Links      []string          `json:"links,omitempty"`
-	Body       json.RawMessage   `json:"body,omitempty"`
+	// Method, Path, Query, Headers and Body are those of a call to an endpoint. Auth names its kind of credentials.
+	Method  string            `json:"method,omitempty"`
+	Path    string            `json:"path,omitempty"`
+	Query   map[string]string `json:"query,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+	Auth    string            `json:"auth,omitempty"`
+	Body    json.RawMessage   `json:"body,omitempty"`
 	// Note says why the flow ends here, and Error what would fail.
 	Note  string `json:"note,omitempty"`
 	Error string `json:"error,omitempty"`
@@ -76,8 +82,9 @@ func (t *target) simulatePlugin() { t.Status, t.Result = event.Success, json.Raw
 func (t *target) describe() Call {
 	c := Call{
 		Flow: t.flow.Name, Step: t.step.ID, Action: t.step.Action, Target: cmp.Or(t.step.URL, t.step.URLSecret, t.step.FormGUID),
-		Properties: t.values, Body: t.body,
+		Properties: t.values,
 	}
+	t.request.describe(&c)
 	if t.entity != nil && t.step.Action != config.SubmitForm {
 		c.Target, c.Identity = t.entity.Type(), t.entity.Identity.Property+"="+t.identity
 	}

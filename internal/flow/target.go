@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"encoding/json"
 
 	"spokesync/internal/config"
 	"spokesync/internal/event"
@@ -29,8 +28,7 @@ type target struct {
 	// links are the identities of the records to link to.
 	links       []string
 	formContext hubspot.FormContext
-	// body is what is sent to an endpoint.
-	body json.RawMessage
+	request     request
 	// person is the key of our contact for the record, if it is a HubSpot contact.
 	person string
 
