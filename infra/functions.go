@@ -26,7 +26,7 @@ var blueprints = []blueprint{
 	{"ingest", 512, 15 * time.Second, []grant{
 		table("GetItem", "BatchGetItem", "Query", "PutItem", "UpdateItem"),
 		indexes(platform.IndexLookup), // to find the addresses of one HubSpot record
-		secrets(platform.SigningKeys, clientSecrets),
+		secrets(platform.SigningKeys, clientSecrets, sourceSecrets),
 	}},
 	{"admin", 1024, 29 * time.Second, []grant{
 		wholeTable, wholeArchive, sending, deadLetters, signIn,

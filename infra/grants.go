@@ -66,8 +66,9 @@ func wholeArchive(f *function) {
 
 var (
 	connectorSecrets = platform.SecretName{Connector: "*", Name: "*"}
-	// Publishing keeps this prefix for the secrets that sign webhooks, so it matches no token.
+	// Publishing keeps these prefixes for the secrets that sign webhooks, so they match no token.
 	clientSecrets = platform.SecretName{Connector: "*", Name: config.HubSpot{}.ClientSecretName() + "*"}
+	sourceSecrets = platform.SecretName{Connector: "*", Name: config.SourceSecretPrefix + "*"}
 )
 
 func secrets(names ...platform.SecretName) grant {

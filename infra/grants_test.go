@@ -29,6 +29,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{getSecret, secret("connectors/default/HUBSPOT_TOKEN"), hubspotCallers},
 		{getSecret, secret("connectors/eu/SHOP_SIGNING_KEY"), hubspotCallers},
 		{getSecret, secret("connectors/eu/HUBSPOT_CLIENT_SECRET_2"), "ingest " + hubspotCallers},
+		{getSecret, secret("connectors/eu/SOURCE_SECRET_SHOP"), "ingest " + hubspotCallers},
+		{getSecret, secret("connectors/eu/ERP_SOURCE_SECRET"), hubspotCallers},
 		{getSecret, rehearsal.SecretARN("spokesync/staging/connectors/default/HUBSPOT_TOKEN"), ""},
 		{"secretsmanager:PutSecretValue", secret("connectors/default/HUBSPOT_TOKEN"), ""},
 		{"dynamodb:PutItem", table, everyone},

@@ -26,6 +26,28 @@ type Envelope struct {
 	OnlyFlow string `json:"only_flow,omitempty"`
 	// Redacted is set once an erasure has taken a person out of the lists in Data.
 	Redacted bool `json:"redacted,omitempty"`
+	// Defect is set if Data stands in for a webhook's body that could not be kept. No flow then runs,
+	// and the event ends as a failed row.
+	Defect *Defect `json:"defect,omitempty"`
+}
+
+// Defect is why a webhook's body could not be kept, as its row will say.
+type Defect struct {
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+}
+
+// The codes of defects.
+const (
+	CodeBodyInvalid  = "body_invalid"
+	CodeBodyTooLarge = "body_too_large"
+	CodeBodyTooDeep  = "body_too_deep"
+)
+
+// Unusable returns the envelope with a defect in place of its data.
+func (e Envelope) Unusable(code, detail string) Envelope {
+	e.Data, e.Defect = json.RawMessage("{}"), &Defect{Code: code, Detail: detail}
+	return e
 }
 
 // Envelope reads the payload of a flow event.

@@ -25,41 +25,48 @@ type Incoming struct {
 	Direction event.Direction
 	// IdempotencyKey may be empty, and every request is then a new event.
 	IdempotencyKey string
-	// Bulk is for replays of many, which give way to live events.
+	// Bulk is for replays and loads of many, which give way to live events.
 	Bulk bool
 }
 
 // Accept stores an event, to run after the earlier events of its record. A repeat under the
 // same idempotency key stores nothing, and gets the first event's id.
 func (in Intake) Accept(ctx context.Context, incoming Incoming) (Receipt, error) {
-	receipt := Receipt{EventID: ids.Random("evt_")}
-	keyed := incoming.IdempotencyKey != ""
-	var fingerprint string
-	if keyed {
-		content, err := canonical(incoming.Envelope)
-		if err != nil {
-			return Receipt{}, fmt.Errorf("fingerprint an event: %w", err)
-		}
-		receipt.EventID = in.EventID("flow", incoming.IdempotencyKey)
-		fingerprint = in.Fingerprint(content)
+	if incoming.IdempotencyKey == "" {
+		return in.accept(ctx, ids.Random("evt_"), incoming, repeatCheck{})
 	}
-	// Of two requests with one key, the slower one's commit conflicts, and its next try finds the event.
+	content, err := canonical(incoming.Envelope)
+	if err != nil {
+		return Receipt{}, fmt.Errorf("fingerprint an event: %w", err)
+	}
+	return in.accept(ctx, in.EventID("flow", incoming.IdempotencyKey), incoming, repeatCheck{wanted: true, fingerprint: in.Fingerprint(content)})
+}
+
+// repeatCheck says whether an event's id may have been accepted before, and with what content.
+type repeatCheck struct {
+	wanted      bool
+	fingerprint string
+}
+
+func (in Intake) accept(ctx context.Context, id string, incoming Incoming, check repeatCheck) (Receipt, error) {
+	receipt := Receipt{EventID: id}
+	// Of two requests with one id, the slower one's commit conflicts, and its next try finds the event.
 	err := store.Retry(ctx, func() (err error) {
-		if keyed {
-			receipt.Replayed, err = in.Repeated(ctx, receipt.EventID, fingerprint)
+		if check.wanted {
+			receipt.Replayed, err = in.Repeated(ctx, id, check.fingerprint)
 			if receipt.Replayed || err != nil {
 				return err
 			}
 		}
-		e, err := in.FlowEvent(receipt.EventID, incoming)
+		e, err := in.FlowEvent(id, incoming)
 		if err != nil {
 			return err
 		}
-		e.Fingerprint = fingerprint
+		e.Fingerprint = check.fingerprint
 		return in.enqueue(ctx, e)
 	})
 	if err != nil {
-		return receipt, fmt.Errorf("accept event %s: %w", receipt.EventID, err)
+		return receipt, fmt.Errorf("accept event %s: %w", id, err)
 	}
 	return receipt, nil
 }
@@ -95,6 +102,8 @@ func (in Intake) FlowEvent(id string, incoming Incoming) (*event.Event, error) {
 		ConfigVersion: in.Connector.Version, Payload: bytes.TrimSpace(payload.Bytes()),
 		Unarchived: in.Config.Settings.Tuning().RecordMode,
 	}
+	// A webhook without an id is a record of its own, so that it neither waits for another nor closes its failure.
+	e.ExternalID = cmp.Or(e.ExternalID, id)
 	if incoming.Bulk {
 		e.Lane.Rank = event.Bulk
 	}

@@ -1,5 +1,5 @@
 // Package ingest wires the function that answers sites, their visitors and
-// HubSpot's webhooks.
+// the webhooks of HubSpot and of sources.
 package ingest
 
 import (
@@ -23,6 +23,7 @@ var Routes = []string{
 	"ANY /api/v1/events",
 	"ANY /api/v1/events/{id}/status",
 	"ANY /api/v1/hubspot/{proxy+}",
+	"ANY /api/v1/sources/{proxy+}",
 	"ANY /forms/{proxy+}",
 	"ANY /form.js",
 	"ANY /r/{proxy+}",
@@ -43,6 +44,7 @@ func New(env app.Env) http.Handler {
 		forms.Forms{},
 		public.Events{},
 		public.Webhooks{Secrets: env.Secrets, PublicURL: env.PublicURL},
+		public.Sources{Secrets: env.Secrets},
 		pages.Pages{Secrets: env.Secrets},
 	)
 }

@@ -111,6 +111,8 @@ func (PublicDocs) Register(a *API) {
 		param("header", "X-HubSpot-Signature-v3", true, "Made with the app's client secret"),
 		param("header", "X-HubSpot-Request-Timestamp", true, "In Unix milliseconds"),
 		takes[[]json.RawMessage](asJSON), answers[WebhookReceipt](http.StatusOK, asJSON, "Stored"))
+	d.add("receive-source-webhook", "Store the webhook of a source, signed as its kind signs", post, "/api/v1/sources/{connector}/{name}",
+		takes[json.RawMessage](asJSON), answers[public.SourceReceipt](http.StatusOK, asJSON, "Stored, a repeat, or a ping"))
 
 	d.add("get-form", "Show a brand's sign-up form", get, "/forms/subscribe", site, language, page)
 	d.add("submit-form", "Accept an HTML form", post, "/forms/subscribe", site, language,

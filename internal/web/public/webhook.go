@@ -16,13 +16,8 @@ import (
 	"spokesync/internal/web/api"
 )
 
-const (
-	// maxWebhookBytes is as much as a Lambda function can be given.
-	maxWebhookBytes = 6 << 20
-	// secretRecheck is how old a cached secret may be after a signature has failed. A rotated
-	// secret is then noticed soon, and forged requests cannot each cause a read.
-	secretRecheck = 10 * time.Second
-)
+// maxPayloadBytes is as much as a Lambda function can be given.
+const maxPayloadBytes = 6 << 20
 
 // Webhooks is the route that HubSpot sends its changes to.
 type Webhooks struct {
@@ -34,24 +29,35 @@ type Webhooks struct {
 // Register adds the route.
 func (h Webhooks) Register(a *API) {
 	a.Handle("POST /api/v1/hubspot/{connector}/webhook", func(w http.ResponseWriter, r *http.Request) error {
-		conn, cfg, err := a.Directory.Active(r.Context(), r.PathValue("connector"))
-		if errors.Is(err, store.ErrNotFound) {
-			return problem.New(problem.NotFound, "connector_not_found", "There is no such connector.")
-		} else if err != nil {
+		in, err := a.webhookIntake(r)
+		if err != nil {
 			return err
 		}
-		return h.receive(w, r, intake.Intake{Store: a.Store, Connector: conn, Config: cfg})
+		return h.receive(w, r, in)
 	})
+}
+
+// webhookIntake returns the intake of the connector that a webhook's address names.
+func (a *API) webhookIntake(r *http.Request) (intake.Intake, error) {
+	conn, cfg, err := a.Directory.Active(r.Context(), r.PathValue("connector"))
+	if errors.Is(err, store.ErrNotFound) {
+		err = problem.New(problem.NotFound, "connector_not_found", "There is no such connector.")
+	}
+	return intake.Intake{Store: a.Store, Connector: conn, Config: cfg}, err
 }
 
 // receive checks HubSpot's signature and stores its notifications. It does so even while the
 // connector is paused or in error, since HubSpot stops retrying after a day.
 func (h Webhooks) receive(w http.ResponseWriter, r *http.Request, in intake.Intake) error {
-	body, err := ReadBody(w, r, maxWebhookBytes)
+	body, err := ReadBody(w, r, maxPayloadBytes)
 	if err != nil {
 		return err
 	}
-	if err := h.verify(r, body, platform.SecretName{Connector: in.Connector.ID, Name: in.Config.HubSpot.ClientSecretName()}); err != nil {
+	signing := signingSecrets{
+		secrets: h.Secrets, connector: in.Connector.ID, names: []string{in.Config.HubSpot.ClientSecretName()}, holds: "the HubSpot app's client secret",
+	}
+	err = signing.verify(r.Context(), func(secret string) error { return webhook.Verify(secret, h.urls(r), r.Header, body, time.Now()) })
+	if err != nil {
 		return err
 	}
 	notifications, err := webhook.Parse(body)
@@ -63,25 +69,6 @@ func (h Webhooks) receive(w http.ResponseWriter, r *http.Request, in intake.Inta
 	}
 	api.JSON(w, http.StatusOK, map[string]int{"received": len(notifications)})
 	return nil
-}
-
-// verify checks the signature with the cached secret and, if that fails, with a fresher one.
-func (h Webhooks) verify(r *http.Request, body []byte, name platform.SecretName) error {
-	var refusal error
-	for _, maxAge := range []time.Duration{platform.SecretMaxAge, secretRecheck} {
-		secret, err := h.Secrets.Secret(r.Context(), name, maxAge)
-		if errors.Is(err, platform.ErrNotFound) {
-			refusal = errors.New("the secret " + name.Name + " is not set: store the HubSpot app's client secret in it")
-			continue
-		} else if err != nil {
-			return fmt.Errorf("read the secret %s: %w", name.Name, err)
-		}
-		refusal = webhook.Verify(strings.TrimSpace(secret), h.urls(r), r.Header, body, time.Now())
-		if refusal == nil {
-			return nil
-		}
-	}
-	return problem.New(problem.Unauthorized, "invalid_signature", refusal.Error())
 }
 
 // urls are those that HubSpot may have called and signed, directly or through a
