@@ -47,6 +47,7 @@ func New(env app.Env) *Backend {
 		Store: env.Store,
 		Checkers: []connector.Checker{
 			flow.Checker{Secrets: env.Secrets, AllowPrivateTargets: env.AllowPrivateTargets},
+			flow.SourceChecker{Secrets: env.Secrets},
 			preflight.Checker{Accounts: b.Accounts},
 			b.Alerts(),
 		},
