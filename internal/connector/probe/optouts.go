@@ -78,13 +78,13 @@ func (t *trial) optOutSearchable(ctx context.Context) bool {
 	_, record, shown := t.optOutOnRecord(ctx)
 	t.need(shown, needsOptOutProperties)
 	search := hubspot.Search{
-		Always:     hubspot.Filter{Property: config.RecordIDProperty, Operator: "EQ", Value: record.ID},
+		Always:     []hubspot.Filter{hubspot.Equal(config.RecordIDProperty, record.ID)},
 		AnyOf:      []hubspot.Filter{hubspot.Ticked(hubspot.TypeOptOutProperty(t.types.first.ID))},
 		Properties: []string{config.RecordIDProperty},
 	}
 	refused := false
 	ended := t.err == nil && t.eventually(ctx, func() bool {
-		page, err := t.client.SearchContacts(ctx, search)
+		page, err := t.client.Search(ctx, hubspot.Contacts, search)
 		fault := retry.FaultOf(err)
 		refused = fault != nil && fault.Call.Status == http.StatusBadRequest
 		if !refused {

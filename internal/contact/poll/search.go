@@ -43,8 +43,8 @@ func (r *reading) searchByDate(ctx context.Context, flags []string) error {
 	began, since := cmp.Or(place.Began, event.Stamp(time.Now())), timex.Later(place.Through, r.poll.Through).Add(-overlap)
 	r.forgetBefore(since)
 	for {
-		page, err := r.client.SearchContacts(ctx, hubspot.Search{
-			Always: hubspot.Having(config.EmailProperty), AnyOf: []hubspot.Filter{hubspot.ModifiedSince(since)},
+		page, err := r.client.Search(ctx, hubspot.Contacts, hubspot.Search{
+			Always: []hubspot.Filter{hubspot.Having(config.EmailProperty)}, AnyOf: []hubspot.Filter{hubspot.ModifiedSince(since)},
 			Properties: []string{config.RecordIDProperty}, After: place.After,
 		})
 		if err != nil {

@@ -50,8 +50,8 @@ func (r *reading) searchByFlag(ctx context.Context, flags []string) error {
 	var failure error
 	for range min(searches, len(groups)) {
 		group := groups[place.Group%len(groups)]
-		page, err := r.client.SearchContacts(ctx, hubspot.Search{
-			Always: hubspot.Having(config.EmailProperty), AnyOf: slicex.Map(group, hubspot.Ticked),
+		page, err := r.client.Search(ctx, hubspot.Contacts, hubspot.Search{
+			Always: []hubspot.Filter{hubspot.Having(config.EmailProperty)}, AnyOf: slicex.Map(group, hubspot.Ticked),
 			Properties: append([]string{r.keyProperty(), config.EmailProperty}, group...), After: place.After,
 		})
 		switch fault := retry.FaultOf(err); {
