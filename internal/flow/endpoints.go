@@ -35,7 +35,7 @@ func (p *pass) deliver(ctx context.Context, targets []*target) {
 			t.applyPluginReply(reply)
 			return
 		}
-		t.Status, t.Result = event.Success, encodeJSON(map[string]int{"status": reply.Status})
+		t.applyReply(reply)
 	})
 }
 
@@ -44,12 +44,12 @@ func (p *pass) deliver(ctx context.Context, targets []*target) {
 func (p *pass) message(ctx context.Context, t *target) (delivery.Message, error) {
 	m, err := endpointOf(p.book.Connector.ID, t.step).Message(ctx, p.Secrets)
 	m.Operation, m.ID = string(t.step.Action), "msg_"+p.Store.Hash("message", t.job.event.ID, t.flow.Name, t.step.ID)
-	m.Body, m.Timeout = t.request.body, time.Duration(t.step.TimeoutSeconds)*time.Second
+	m.Request, m.Timeout = t.request.Request, time.Duration(t.step.TimeoutSeconds)*time.Second
 	return m, err
 }
 
 func endpointOf(connectorID string, step *config.Step) delivery.Endpoint {
-	return delivery.Endpoint{Connector: connectorID, URL: step.URL, URLSecret: step.URLSecret, Secret: step.Secret}
+	return delivery.Endpoint{Connector: connectorID, URL: step.URL, URLSecret: step.URLSecret, Secret: step.Secret, Auth: step.Auth}
 }
 
 // pluginReply is what a plugin answers. An empty body means to go on, without data.
@@ -68,9 +68,9 @@ func (t *target) applyPluginReply(reply delivery.Reply) {
 	if len(reply.Body) > 0 {
 		err = json.Unmarshal(reply.Body, &answer)
 	}
-	if reply.Cut || err != nil {
+	if reply.TooLong || reply.BrokeOff || err != nil {
 		t.fault = permanent(CodePluginReply, "step %s: the plugin's answer must be a JSON object of at most %d KB", t.step.ID, delivery.MaxReplyBytes>>10)
-		if reply.Cut && len(reply.Body) <= delivery.MaxReplyBytes {
+		if reply.BrokeOff {
 			t.fault.Class, t.fault.Detail = retry.Transient, "the plugin's answer broke off"
 		}
 		return

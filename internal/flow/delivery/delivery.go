@@ -1,6 +1,6 @@
-// Package delivery calls users' endpoints: signed by the Standard Webhooks scheme, within a
-// time limit, and never on a private address. Start at Sender.Send; guard.go has the rules for
-// addresses.
+// Package delivery calls users' endpoints: with their credentials, signed by the Standard Webhooks
+// scheme, within a time limit, and never on a private address. Start at Sender.Send. guard.go has
+// the rules for addresses, request.go those for an event's text, and auth.go the credentials.
 package delivery
 
 import (
@@ -11,18 +11,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"spokesync/internal/platform"
 	"spokesync/internal/retry"
 )
 
 const (
-	// DefaultTimeout covers a whole call, from connecting to the end of the reply.
+	// DefaultTimeout covers a whole call, from connecting to the end of the reply, with any token
+	// that it has to fetch.
 	DefaultTimeout = 10 * time.Second
 	// MaxReplyBytes is as much of a reply as is read.
 	MaxReplyBytes = 64 << 10
@@ -30,19 +34,25 @@ const (
 
 // The codes of this package's faults.
 const (
-	CodeNotAllowed  = "target_not_allowed"
-	CodeBadSecret   = "secret_invalid"
-	CodeTimeout     = "target_timeout"
-	CodeUnreachable = "target_unreachable"
-	CodeUnavailable = "target_unavailable"
-	CodeRedirected  = "target_redirected"
-	CodeRefused     = "target_refused"
+	CodeNotAllowed   = "target_not_allowed"
+	CodeBadSecret    = "secret_invalid"
+	CodeTimeout      = "target_timeout"
+	CodeUnreachable  = "target_unreachable"
+	CodeUnavailable  = "target_unavailable"
+	CodeRedirected   = "target_redirected"
+	CodeRefused      = "target_refused"
+	CodeNotFound     = "target_record_not_found"
+	CodeTokenRefused = "token_refused"
 )
 
-// Sender makes the calls. It is safe for concurrent use.
+// theEndpoint names the other side of a call in a fault's detail, as tokenServer does.
+const theEndpoint = "the endpoint"
+
+// Sender makes the calls, and keeps their OAuth tokens. It is safe for concurrent use.
 type Sender struct {
 	transport    http.RoundTripper
 	allowPrivate bool
+	tokens       tokenCache
 }
 
 // NewSender returns a sender on the network or, if it is given one, on another transport.
@@ -53,64 +63,103 @@ func NewSender(transport http.RoundTripper, allowPrivate bool) *Sender {
 	return &Sender{transport: transport, allowPrivate: allowPrivate}
 }
 
-// Message is one POST of JSON.
+// Message is one call. Endpoint.Message begins it.
 type Message struct {
+	Request
 	// Operation names the call in logs.
 	Operation string
 	// ID is the same on every retry, for the receiver to drop repeats by.
 	ID, URL string
 	// Secret is whsec_ and base64, or any other text. Without one nothing is signed.
 	Secret  string
-	Body    []byte
 	Timeout time.Duration
+
+	// The endpoint's credentials are read from secrets as the call is made, and again if they are refused.
+	endpoint Endpoint
+	secrets  platform.Secrets
 }
 
 // Reply is an endpoint's answer.
 type Reply struct {
 	retry.Call
+	// Body has been cleared of the call's secrets.
 	Body []byte
-	// Cut is set if the body was too long, or broke off.
-	Cut bool
+	// TooLong is set if the body has more than MaxReplyBytes, and BrokeOff if its end never came.
+	TooLong, BrokeOff bool
 }
 
-// Send makes one attempt. It goes straight to the transport, so it follows no
-// redirect and none of its errors quotes the URL.
+// Send makes one attempt.
 func (s *Sender) Send(ctx context.Context, m Message) (Reply, *retry.Fault) {
-	reply, timeout := Reply{Call: retry.Call{Operation: m.Operation}}, cmp.Or(m.Timeout, DefaultTimeout)
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= timeout {
+	m.Timeout = cmp.Or(m.Timeout, DefaultTimeout)
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= m.Timeout {
 		return Reply{}, retry.Wait(retry.CodeOutOfTime, 0)
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	if err := CheckURL(m.URL, s.allowPrivate); err != nil {
+		return Reply{}, notAllowed(theEndpoint, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, m.Timeout)
 	defer cancel()
-	request, fault := s.prepare(ctx, m)
+	if m.endpoint.Auth != nil {
+		return s.exchangeWithAuth(ctx, m)
+	}
+	return s.exchange(ctx, m, credential{})
+}
+
+// exchange sends one request and reads its answer. It goes straight to the transport, so it
+// follows no redirect and none of its errors quotes the URL.
+func (s *Sender) exchange(ctx context.Context, m Message, c credential) (Reply, *retry.Fault) {
+	request, fault := m.prepare(ctx, c)
 	if fault != nil {
 		return Reply{}, fault
 	}
+	reply := Reply{Call: retry.Call{Operation: m.Operation}}
 	response, err := s.transport.RoundTrip(request)
 	if err != nil {
-		return reply, unanswered(ctx, err, reply.Call, timeout)
+		return reply, unanswered(ctx, theEndpoint, err, reply.Call, m.Timeout)
 	}
 	defer response.Body.Close()
-	reply.Status = response.StatusCode
-	reply.Body, err = io.ReadAll(io.LimitReader(response.Body, MaxReplyBytes+1))
-	reply.Cut = err != nil || len(reply.Body) > MaxReplyBytes
-	if reply.Status/100 != 2 {
-		return reply, refused(reply, response.Header)
+	body, err := io.ReadAll(io.LimitReader(response.Body, MaxReplyBytes+1))
+	reply.Status, reply.TooLong, reply.BrokeOff = response.StatusCode, len(body) > MaxReplyBytes, err != nil
+	reply.Body = redact(body, slices.Concat(c.secrets, m.ownSecrets()))
+	if c.token != nil {
+		c.token.note(reply.Status)
 	}
-	return reply, nil
+	if reply.Status/100 == 2 {
+		return reply, nil
+	}
+	fault = refused(theEndpoint, reply, response.Header)
+	if m.NamesRecord && (reply.Status == http.StatusNotFound || reply.Status == http.StatusGone) {
+		fault.Class, fault.Code = retry.Permanent, CodeNotFound
+	}
+	return reply, fault
 }
 
-func (s *Sender) prepare(ctx context.Context, m Message) (*http.Request, *retry.Fault) {
-	if err := CheckURL(m.URL, s.allowPrivate); err != nil {
-		return nil, notAllowed(err)
+// ownSecrets lists the message's secrets, other than its credential's.
+func (m Message) ownSecrets() []string {
+	secrets := []string{strings.TrimPrefix(m.Secret, "whsec_")}
+	if m.endpoint.URLSecret != "" {
+		secrets = append(secrets, secretsOfURL(m.URL)...)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.URL, bytes.NewReader(m.Body))
+	return secrets
+}
+
+func (m Message) prepare(ctx context.Context, c credential) (*http.Request, *retry.Fault) {
+	request, err := http.NewRequestWithContext(ctx, cmp.Or(m.Method, http.MethodPost), m.URL, bytes.NewReader(m.Body))
 	if err != nil {
-		return nil, notAllowed(errNoURL)
+		return nil, notAllowed(theEndpoint, errNoURL)
+	}
+	if fault := m.extend(request.URL); fault != nil {
+		return nil, fault
+	}
+	if len(m.Body) > 0 {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	request.Header.Set("User-Agent", "Spokesync")
+	maps.Copy(request.Header, m.Header)
+	if c.header != "" {
+		request.Header.Set(c.header, c.value)
 	}
 	now := time.Now()
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "Spokesync")
 	request.Header.Set(standardwebhooks.HeaderWebhookID, m.ID)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	if m.Secret != "" {
@@ -134,35 +183,35 @@ func sign(m Message, now time.Time) (string, error) {
 	return signer.Sign(m.ID, now, m.Body)
 }
 
-func notAllowed(why error) *retry.Fault {
-	return &retry.Fault{Class: retry.Fatal, Code: CodeNotAllowed, Detail: fmt.Sprintf("the endpoint was not called: %v; spokesync dev allows that with --allow-private-targets", why)}
+func notAllowed(who string, why error) *retry.Fault {
+	return &retry.Fault{Class: retry.Fatal, Code: CodeNotAllowed, Detail: fmt.Sprintf("%s was not called: %v; spokesync dev allows that with --allow-private-targets", who, why)}
 }
 
-func unanswered(ctx context.Context, err error, call retry.Call, timeout time.Duration) *retry.Fault {
-	fault := &retry.Fault{Class: retry.Transient, Code: CodeUnreachable, Detail: "the endpoint could not be reached, or dropped the connection", Call: call}
+func unanswered(ctx context.Context, who string, err error, call retry.Call, timeout time.Duration) *retry.Fault {
+	fault := &retry.Fault{Class: retry.Transient, Code: CodeUnreachable, Detail: who + " could not be reached, or dropped the connection", Call: call}
 	certificate, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case errors.Is(err, errPrivate):
-		return notAllowed(errPrivate)
+		return notAllowed(who, errPrivate)
 	case ctx.Err() != nil:
-		fault.Code, fault.Detail = CodeTimeout, fmt.Sprintf("the endpoint did not answer within %v", timeout)
+		fault.Code, fault.Detail = CodeTimeout, fmt.Sprintf("%s did not answer within %v", who, timeout)
 	case untrusted:
-		fault.Detail = "the endpoint's certificate is not trusted: " + certificate.Err.Error()
+		fault.Detail = who + "'s certificate is not trusted: " + certificate.Err.Error()
 	}
 	return fault
 }
 
-func refused(reply Reply, header http.Header) *retry.Fault {
+func refused(who string, reply Reply, header http.Header) *retry.Fault {
 	said := strings.Join(strings.Fields(strings.ToValidUTF8(string(reply.Body), "")), " ")
 	fault := &retry.Fault{
 		Class: retry.Classify(retry.Target, reply.Status), Code: CodeRefused, Call: reply.Call,
-		Detail: strings.TrimSpace(fmt.Sprintf("the endpoint answered %d %.200s", reply.Status, said)),
+		Detail: strings.TrimSpace(fmt.Sprintf("%s answered %d %.200s", who, reply.Status, said)),
 	}
 	switch {
 	case fault.Class == retry.Transient:
 		fault.Code, fault.After = CodeUnavailable, retry.ParseAfter(header.Get("Retry-After"), time.Now())
 	case reply.Status/100 == 3:
-		fault.Code, fault.Detail = CodeRedirected, fmt.Sprintf("the endpoint answered %d, and redirects are not followed: give the final URL", reply.Status)
+		fault.Code, fault.Detail = CodeRedirected, fmt.Sprintf("%s answered %d, and redirects are not followed: give the final URL", who, reply.Status)
 	}
 	return fault
 }

@@ -64,12 +64,12 @@ func TestSendSignsAndClassesTheAnswer(t *testing.T) {
 	}))
 	defer server.Close()
 	send := func(path, secret string) (Reply, *retry.Fault) {
-		return NewSender(nil, true).Send(t.Context(), Message{ID: "msg_1", URL: server.URL + path, Secret: secret, Body: []byte(`{}`)})
+		return NewSender(nil, true).Send(t.Context(), Message{ID: "msg_1", URL: server.URL + path, Secret: secret, Request: Request{Body: []byte(`{}`)}})
 	}
 
 	reply, fault := send("/", secret)
 	require.Nil(t, fault)
-	assert.True(t, reply.Cut)
+	assert.True(t, reply.TooLong)
 	assert.Len(t, reply.Body, MaxReplyBytes+1)
 	for _, c := range [][3]string{
 		{"/moved", secret, "fatal: target_redirected"}, {"/busy", secret, "transient: target_unavailable"},

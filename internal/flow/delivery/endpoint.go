@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
+	"spokesync/internal/config"
 	"spokesync/internal/platform"
 	"spokesync/internal/retry"
 )
@@ -19,22 +21,24 @@ type Endpoint struct {
 	Connector string
 	// URLSecret names a secret that holds the URL, and Secret the one that signs.
 	URL, URLSecret, Secret string
+	// Auth is nil if the endpoint asks for no credentials.
+	Auth *config.Auth
 }
 
 // Message begins a message to the endpoint, with its URL and its signing secret.
 func (e Endpoint) Message(ctx context.Context, secrets platform.Secrets) (Message, error) {
-	url, urlErr := e.secret(ctx, secrets, e.URLSecret)
-	secret, secretErr := e.secret(ctx, secrets, e.Secret)
-	return Message{URL: cmp.Or(e.URL, url), Secret: secret}, cmp.Or(urlErr, secretErr)
+	url, urlErr := e.secret(ctx, secrets, e.URLSecret, platform.SecretMaxAge)
+	secret, secretErr := e.secret(ctx, secrets, e.Secret, platform.SecretMaxAge)
+	return Message{URL: cmp.Or(e.URL, url), Secret: secret, endpoint: e, secrets: secrets}, cmp.Or(urlErr, secretErr)
 }
 
 // secret reads one of the connector's secrets, or nothing for an empty name. A secret that is
 // missing or blank is a fatal fault, since every call would meet it.
-func (e Endpoint) secret(ctx context.Context, secrets platform.Secrets, name string) (string, error) {
+func (e Endpoint) secret(ctx context.Context, secrets platform.Secrets, name string, maxAge time.Duration) (string, error) {
 	if name == "" {
 		return "", nil
 	}
-	value, err := secrets.Secret(ctx, platform.SecretName{Connector: e.Connector, Name: name}, platform.SecretMaxAge)
+	value, err := secrets.Secret(ctx, platform.SecretName{Connector: e.Connector, Name: name}, maxAge)
 	value = strings.TrimSpace(value)
 	if errors.Is(err, platform.ErrNotFound) || err == nil && value == "" {
 		return "", &retry.Fault{Class: retry.Fatal, Code: CodeSecretMissing, Detail: "the secret " + name + " is not set"}
@@ -48,7 +52,12 @@ func (e Endpoint) Warnings(ctx context.Context, secrets platform.Secrets, allowP
 	if err := CheckURL(e.URL, allowPrivate); e.URL != "" && err != nil {
 		warnings = append(warnings, fmt.Sprintf("%s.url: will not be called: %v", path, err))
 	}
-	for _, name := range []string{e.URLSecret, e.Secret} {
+	if url := tokenURL(e.Auth); url != "" {
+		if err := CheckURL(url, allowPrivate); err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s.auth.oauth2.token_url: will not be called: %v", path, err))
+		}
+	}
+	for _, name := range append([]string{e.URLSecret, e.Secret}, e.Auth.SecretNames()...) {
 		if name == "" {
 			continue
 		}
