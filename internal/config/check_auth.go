@@ -18,7 +18,11 @@ func (k *checker) auth(h HubSpot, path string, a *Auth) {
 	for field, name := range a.secretsByField() {
 		// A secret's value is sent to the endpoint, so the default name is refused too: it may
 		// still hold a token, or locally be that of another connector.
-		k.note(child(path, field), endpointSecretFault(name, h.TokenName(), HubSpot{}.TokenName()))
+		if name == h.TokenName() || name == (HubSpot{}).TokenName() {
+			k.note(child(path, field), hubSpotTokenFault)
+		} else {
+			k.note(child(path, field), credentialFault(name))
+		}
 	}
 	if a.Basic != nil {
 		k.basicAuth(child(path, "basic"), a.Basic)

@@ -12,6 +12,8 @@ import (
 // maxTimeoutSeconds lets a call end within its worker's minute.
 const maxTimeoutSeconds = 30
 
+const hubSpotTokenFault = "is the HubSpot token, which is for HubSpot alone: name a secret of the endpoint's own" //nolint:gosec // a message
+
 var (
 	methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 
@@ -31,18 +33,12 @@ func (k *checker) endpoint(h HubSpot, path, url, urlSecret, secret string) {
 		k.note(child(path, "url"), "must be a whole URL such as https://erp.example.com/hooks/crm, with no password in it")
 	}
 	for field, name := range map[string]string{"secret": secret, "url_secret": urlSecret} {
-		if name != "" {
-			k.note(child(path, field), endpointSecretFault(name, h.TokenName()))
+		if name == h.TokenName() {
+			k.note(child(path, field), hubSpotTokenFault)
+		} else if name != "" {
+			k.note(child(path, field), privateSecretFault(name))
 		}
 	}
-}
-
-// endpointSecretFault checks the name of a secret that is shared with a user's endpoint.
-func endpointSecretFault(name string, hubSpotTokens ...string) string {
-	if slices.Contains(hubSpotTokens, name) {
-		return "is the HubSpot token, which is for HubSpot alone: name a secret of the endpoint's own"
-	}
-	return privateSecretFault(name)
 }
 
 // call checks a step that calls a user's endpoint.

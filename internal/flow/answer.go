@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 
 	"spokesync/internal/config"
 	"spokesync/internal/event"
@@ -69,8 +70,15 @@ func (t *target) applyReply(reply delivery.Reply) {
 	case use == answerNeeded && reply.BrokeOff:
 		t.fault = &retry.Fault{Class: retry.Transient, Code: delivery.CodeUnreachable, Detail: "the endpoint's answer broke off"}
 		return
-	case use != answerUnread && !reply.TooLong && !reply.BrokeOff && json.Valid(body):
+	case use != answerUnread && !reply.TooLong && !reply.BrokeOff && isStorableJSON(body):
 		result.Body = body
 	}
 	t.Status, t.Result = event.Success, encodeJSON(result)
+}
+
+// isStorableJSON reports whether an answer is JSON that can be read back from within an event's
+// progress. encoding/json limits nesting, and the progress adds levels of its own.
+func isStorableJSON(answer []byte) bool {
+	const levels = 16
+	return json.Valid(answer) && json.Valid([]byte(strings.Repeat("[", levels)+string(answer)+strings.Repeat("]", levels)))
 }

@@ -68,7 +68,7 @@ func (t *target) applyPluginReply(reply delivery.Reply) {
 	if len(reply.Body) > 0 {
 		err = json.Unmarshal(reply.Body, &answer)
 	}
-	if reply.TooLong || reply.BrokeOff || err != nil {
+	if reply.TooLong || reply.BrokeOff || err != nil || answer.Data != nil && !isStorableJSON(answer.Data) {
 		t.fault = permanent(CodePluginReply, "step %s: the plugin's answer must be a JSON object of at most %d KB", t.step.ID, delivery.MaxReplyBytes>>10)
 		if reply.BrokeOff {
 			t.fault.Class, t.fault.Detail = retry.Transient, "the plugin's answer broke off"
