@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"spokesync/internal/config"
+	"spokesync/internal/flow/sources"
 	"spokesync/internal/hubspot/sandbox"
 )
 
@@ -20,6 +22,34 @@ func inboundFlow(t *testing.T, d *deployment) {
 	deal, _ := d.hubspot.Object("deals", "order_no", "F-1")
 	assert.Equal(t, "20", deal.Properties["amount"])
 	assert.Equal(t, true, d.serve(http.StatusOK, "GET /api/v1/events/"+second+"/verify", "")["verified"])
+}
+
+func sourceWebhook(t *testing.T, d *deployment) {
+	const route, body = "POST /api/v1/sources/default/shop", `{"id": 727, "total": "29.35"}`
+	signedWith := func(secret string) (pairs []string) {
+		header, err := sources.Sign(config.WooCommerce, secret, sources.Delivery{ID: "1", Type: "order.created", Body: []byte(body)})
+		require.NoError(t, err)
+		for name := range header {
+			pairs = append(pairs, name, header.Get(name))
+		}
+		return pairs
+	}
+	d.AddSecret(ownSecrets+"SOURCE_SECRET_SHOP", "from the shop")
+	d.send(http.StatusOK, route, "webhook_id=1", "Content-Type", formType)
+	d.send(http.StatusUnauthorized, route, body, signedWith("another")...)
+	d.settles(d.expect(http.StatusOK, route, body, signedWith("from the shop")...)["event_id"].(string), "synced")
+	deal, _ := d.hubspot.Object("deals", "order_no", "727")
+	assert.Equal(t, "29.35", deal.Properties["amount"])
+}
+
+func eventBatch(t *testing.T, d *deployment) {
+	const batch = `{"bulk": true, "events": [{"source": "shop"},
+		{"source": "shop", "event_type": "order.created", "external_id": "B-1", "idempotency_key": "B-1", "data": {"total": 5}}]}`
+	assert.Subset(t, d.serve(http.StatusOK, "POST /api/v1/events/batch", batch), map[string]any{"accepted": 1.0, "refused": 1.0})
+	assert.Subset(t, d.operate(http.StatusOK, "POST ~/events/batch", batch)["results"].([]any)[1], map[string]any{"replayed": true})
+	d.Drain()
+	deal, _ := d.hubspot.Object("deals", "order_no", "B-1")
+	assert.Equal(t, "5", deal.Properties["amount"])
 }
 
 // Nothing lets a deployed function call loopback, so the post ends at its failed row.

@@ -26,6 +26,8 @@ func TestJourneys(t *testing.T) {
 		{"double opt-in", doubleOptIn},
 		{"links", links},
 		{"inbound flow", inboundFlow},
+		{"source", sourceWebhook},
+		{"batch", eventBatch},
 		{"outbound flow", outboundFlow},
 		{"changes in HubSpot", changesInHubSpot},
 		{"every sample", everySample},

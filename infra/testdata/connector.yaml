@@ -10,6 +10,8 @@ brands:
     products:
       newsletter: {subscription_types: [2001, 2002], segments: [301]}
       offers: {subscription_types: [2003], double_opt_in: true}
+sources:
+  - {name: shop, kind: woocommerce, secret: SOURCE_SECRET_SHOP}
 entities:
   - name: order
     object_type: deals

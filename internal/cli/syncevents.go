@@ -88,7 +88,7 @@ func replayEnding(r *admin.Replay) string {
 }
 
 func (in *invocation) syncEventsCommand() *cobra.Command {
-	return group("events", "See how events ended", in.syncEventsListCommand(), &cobra.Command{
+	return group("events", "See how events ended, or send a file of them", in.syncEventsListCommand(), &cobra.Command{
 		Use:     "show ROW",
 		Short:   "Show a sync event with its attempts and snapshot",
 		Example: examples("events show evt_abc.1"),
@@ -96,7 +96,7 @@ func (in *invocation) syncEventsCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return run(cmd.Context(), in, get(in.connectorPath("sync-events", args[0])), in.printSyncEvent)
 		},
-	}, in.syncEventsSummaryCommand())
+	}, in.syncEventsSummaryCommand(), in.sendEventsCommand())
 }
 
 func (in *invocation) syncEventsListCommand() *cobra.Command {

@@ -35,7 +35,7 @@ func (in Intake) Accept(ctx context.Context, incoming Incoming) (Receipt, error)
 	if incoming.IdempotencyKey == "" {
 		return in.accept(ctx, ids.Random("evt_"), incoming, repeatCheck{})
 	}
-	content, err := canonical(incoming.Envelope)
+	content, err := Canonical(incoming.Envelope)
 	if err != nil {
 		return Receipt{}, fmt.Errorf("fingerprint an event: %w", err)
 	}
@@ -153,9 +153,9 @@ func recordKind(envelope event.Envelope, entity string) string {
 	return entity
 }
 
-// canonical returns the envelope as JSON with sorted keys, no spacing and its time in UTC, so
+// Canonical returns the envelope as JSON with sorted keys, no spacing and its time in UTC, so
 // that a repeat which was only serialised differently has the same fingerprint.
-func canonical(envelope event.Envelope) (string, error) {
+func Canonical(envelope event.Envelope) (string, error) {
 	envelope.OccurredAt = envelope.OccurredAt.UTC()
 	written, err := json.Marshal(envelope)
 	if err != nil {

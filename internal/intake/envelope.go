@@ -28,34 +28,59 @@ const (
 
 var envelopeFields = []string{"source", "event_type", "external_id", "occurred_at", "data"}
 
+// An event of a batch has no header, so its key is a field.
+const idempotencyKeyField = "idempotency_key"
+
+var batchEventFields = append(slices.Clone(envelopeFields), idempotencyKeyField)
+
 // ParseEvent reads the body that a user sends to the Event API. It refuses the sources
 // "hubspot" and "spokesync", whose events would run the outbound flows.
 func ParseEvent(body []byte) (event.Envelope, error) {
 	envelope, err := ParseEnvelope(body)
-	if err == nil && directionOf(strings.ToLower(envelope.Source)) == event.Outbound {
-		err = problem.Fields{"source": envelope.Source + " is kept for events that Spokesync makes: name your own system"}.Err(problem.Invalid, "reserved_source")
+	if err == nil {
+		err = refuseReserved(envelope.Source)
 	}
 	return envelope, err
 }
 
+func refuseReserved(source string) error {
+	if directionOf(strings.ToLower(source)) == event.Inbound {
+		return nil
+	}
+	return problem.Fields{"source": source + " is kept for events that Spokesync makes: name your own system"}.Err(problem.Invalid, "reserved_source")
+}
+
 // ParseEnvelope reads an event of any source.
 func ParseEnvelope(body []byte) (event.Envelope, error) {
+	p, err := newEnvelopeParser(body, envelopeFields)
+	if err != nil {
+		return event.Envelope{}, err
+	}
+	return p.envelope()
+}
+
+// newEnvelopeParser splits a body into its fields, and notes a fault for those that are not known.
+func newEnvelopeParser(body []byte, known []string) (envelopeParser, error) {
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	var fields map[string]json.RawMessage
 	switch {
 	case tooDeep(body):
-		return event.Envelope{}, problem.New(problem.Invalid, "too_deep", fmt.Sprintf("The body is nested more than %d deep. Flatten it.", maxDepth))
+		return envelopeParser{}, problem.New(problem.Invalid, "too_deep", fmt.Sprintf("The body is nested more than %d deep. Flatten it.", maxDepth))
 	case !utf8.Valid(body):
-		return event.Envelope{}, problem.New(problem.Invalid, "invalid_json", "The body is not UTF-8 text. Send it as UTF-8.")
+		return envelopeParser{}, problem.New(problem.Invalid, "invalid_json", "The body is not UTF-8 text. Send it as UTF-8.")
 	case json.Unmarshal(body, &fields) != nil || fields == nil:
-		return event.Envelope{}, problem.New(problem.Invalid, "invalid_json", "The body must be one JSON object with source, event_type, external_id and data.")
+		return envelopeParser{}, problem.New(problem.Invalid, "invalid_json", "The body must be one JSON object with source, event_type, external_id and data.")
 	}
 	p := envelopeParser{fields, problem.Fields{}}
 	for name := range fields {
-		if !slices.Contains(envelopeFields, name) && len(p.faults) < maxUnknownFields {
-			p.faults.Add(fmt.Sprintf("%.100s", name), fmt.Sprintf("unknown field; the nearest is %q, and your own fields go in data", config.Nearest(name, envelopeFields)))
+		if !slices.Contains(known, name) && len(p.faults) < maxUnknownFields {
+			p.faults.Add(fmt.Sprintf("%.100s", name), fmt.Sprintf("unknown field; the nearest is %q, and your own fields go in data", config.Nearest(name, known)))
 		}
 	}
+	return p, nil
+}
+
+func (p envelopeParser) envelope() (event.Envelope, error) {
 	envelope := event.Envelope{
 		Source: p.name("source", config.MaxLabelBytes), EventType: p.name("event_type", config.MaxLabelBytes),
 		ExternalID: p.name("external_id", MaxExternalIDBytes), OccurredAt: p.time("occurred_at"), Data: p.data(),

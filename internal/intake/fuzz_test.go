@@ -23,9 +23,9 @@ func FuzzParseEvent(f *testing.F) {
 		stored, err := (&event.Event{Payload: payload}).Envelope()
 		require.NoError(t, err)
 
-		sent, err := canonical(envelope)
+		sent, err := Canonical(envelope)
 		require.NoError(t, err)
-		kept, err := canonical(stored)
+		kept, err := Canonical(stored)
 		require.NoError(t, err)
 		require.Equal(t, sent, kept)
 	})

@@ -2,6 +2,7 @@
 // the request is repeated. It calls neither HubSpot nor a queue, so it can answer while they are down.
 //
 // Start at [Intake.Accept], which takes an event of the Event API once [ParseEvent] has read it.
+// [Intake.AcceptBatch] takes many.
 // [Intake.AcceptNotifications] takes HubSpot's webhooks, [Intake.AcceptWebhook] those of a config's
 // sources, and [Intake.AcceptAgain] a replay from the archive.
 // Package contact accepts sign-ups, and uses [Intake.Repeated] for their idempotency.

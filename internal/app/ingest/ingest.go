@@ -21,6 +21,7 @@ var Routes = []string{
 	"ANY /api/subscriptions",
 	"ANY /api/subscriptions/{proxy+}",
 	"ANY /api/v1/events",
+	"ANY /api/v1/events/batch",
 	"ANY /api/v1/events/{id}/status",
 	"ANY /api/v1/hubspot/{proxy+}",
 	"ANY /api/v1/sources/{proxy+}",

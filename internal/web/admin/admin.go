@@ -42,12 +42,12 @@ type API struct {
 	routes []Route
 }
 
-// New serves the groups' routes, and those of keys, tokens, the audit log and
-// the API's own description.
+// New serves the groups' routes, and those of keys, tokens, the audit log, batches of
+// events and the API's own description.
 func New(log *slog.Logger, authService *auth.Service, s *store.Store, groups ...Group) *API {
 	a := &API{log: log, auth: authService, mux: http.NewServeMux()}
 	a.huma = humago.New(a.mux, humaConfig())
-	for _, group := range append([]Group{keys{authService}, tokens{authService}, auditLog{s}}, groups...) {
+	for _, group := range append([]Group{keys{authService}, tokens{authService}, auditLog{s}, eventBatches{s}}, groups...) {
 		group.Register(a)
 	}
 	a.document("/openapi.json", func() ([]byte, error) { return json.Marshal(a.huma.OpenAPI()) })

@@ -55,6 +55,18 @@ type EventRequest struct {
 	Data       json.RawMessage `json:"data,omitempty" doc:"Your own JSON"`
 }
 
+// BatchRequest is many events for the flows.
+type BatchRequest struct {
+	Events []BatchEvent `json:"events" maxItems:"500"`
+	Bulk   bool         `json:"bulk,omitempty" doc:"True makes these events give way to live ones"`
+}
+
+// BatchEvent is one event of a batch.
+type BatchEvent struct {
+	EventRequest
+	IdempotencyKey string `json:"idempotency_key,omitempty" doc:"As the header Idempotency-Key of a single event"`
+}
+
 // FormRequest is the fields of a plain HTML form.
 type FormRequest struct {
 	Email          string   `json:"email"`
@@ -103,6 +115,8 @@ func (PublicDocs) Register(a *API) {
 
 	d.add("send-event", "Accept an event for the flows", post, "/api/v1/events", takesKey(true), idempotent(false),
 		takes[EventRequest](asJSON), accepts[public.EventReceipt]())
+	d.add("send-events", "Accept up to 500 events", post, "/api/v1/events/batch", takesKey(true),
+		takes[BatchRequest](asJSON), answers[public.BatchReceipt](http.StatusOK, asJSON, "An answer for each event"))
 	d.add("get-event-status", "Say how far an event has come", get, "/api/v1/events/{id}/status", takesKey(true),
 		answers[public.EventStatus](http.StatusOK, asJSON, "Its state, attempts and sync events"))
 	d.add("verify-event", "Compare an event with what HubSpot holds", get, "/api/v1/events/{id}/verify", takesKey(true),

@@ -1,6 +1,7 @@
 package public
 
 import (
+	"context"
 	"net/http"
 	"time"
 
@@ -8,10 +9,11 @@ import (
 	"spokesync/internal/event"
 	"spokesync/internal/intake"
 	"spokesync/internal/problem"
+	"spokesync/internal/store"
 	"spokesync/internal/web/api"
 )
 
-// Events is POST /api/v1/events and its status route.
+// Events is POST /api/v1/events, with its routes for a batch and for a status.
 type Events struct{}
 
 // EventReceipt is the answer to an event.
@@ -42,6 +44,7 @@ type EventAttempts struct {
 // Register adds the routes.
 func (Events) Register(a *API) {
 	a.Handle("POST /api/v1/events", a.acceptEvent)
+	a.Handle("POST /api/v1/events/batch", a.acceptBatch)
 	a.Handle("GET /api/v1/events/{id}/status", a.eventStatus)
 }
 
@@ -69,19 +72,24 @@ func (a *API) acceptEvent(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// eventIntake checks the request's key and returns the intake of its connector. It refuses with 423
-// while the connector is in error, so that the sender keeps the event.
+// eventIntake checks the request's key and returns the intake of its connector.
 func (a *API) eventIntake(r *http.Request) (intake.Intake, error) {
 	key, err := a.Auth.EventKey(r.Context(), api.BearerOf(r))
 	if err != nil {
 		return intake.Intake{}, err
 	}
-	conn, cfg, err := a.Directory.Active(r.Context(), key.Connector)
+	return EventIntake(r.Context(), a.Store, a.Directory, key.Connector)
+}
+
+// EventIntake returns a connector's intake for the Event API. It refuses with 423 while the connector
+// is in error, so that the sender keeps the event.
+func EventIntake(ctx context.Context, s *store.Store, directory *connector.Directory, connectorID string) (intake.Intake, error) {
+	conn, cfg, err := directory.Active(ctx, connectorID)
 	if err == nil && conn.Status == connector.Errored {
 		err = problem.New(problem.Locked, "connector_error",
 			"The connector is in error, since every flow's breaker is open. Keep the event, and send it again once an operator has made the connector active.")
 	}
-	return intake.Intake{Store: a.Store, Connector: conn, Config: cfg}, err
+	return intake.Intake{Store: s, Connector: conn, Config: cfg}, err
 }
 
 func (a *API) eventStatus(w http.ResponseWriter, r *http.Request) error {

@@ -67,12 +67,16 @@ func findHeader(text *bufio.Reader, head []byte) (header []string, below records
 	return nil, nil
 }
 
-// splitHeader splits a line by the separator that gives the most cells and a column of addresses. A line
-// that has an address itself is no header.
+// splitHeader splits a line that has a column of addresses. A line that has an address itself is no header.
 func splitHeader(line []byte) (header []string, comma rune) {
+	return splitLine(line, func(cells []string) bool { return emailColumn(cells) >= 0 && !slices.ContainsFunc(cells, isAddress) })
+}
+
+// splitLine splits a line by the separator that gives the most cells and makes it a header, if any does.
+func splitLine(line []byte, isHeader func(cells []string) bool) (header []string, comma rune) {
 	for _, candidate := range separators {
 		cells, err := newCSV(bytes.NewReader(line), candidate).Read()
-		if err == nil && emailColumn(cells) >= 0 && len(cells) > len(header) && !slices.ContainsFunc(cells, isAddress) {
+		if err == nil && len(cells) > len(header) && isHeader(cells) {
 			header, comma = cells, candidate
 		}
 	}

@@ -1,5 +1,6 @@
 // Package sheet reads subscribers from CSV, as people and mailing tools save it. It also writes an
-// export, so that what is written and what is read back are in one place.
+// export, so that what is written and what is read back are in one place. [OpenEvents] reads
+// a file of events for the flows, by the same rules of encodings, separators and dates.
 package sheet
 
 import (
