@@ -82,7 +82,7 @@ type Message struct {
 // Reply is an endpoint's answer.
 type Reply struct {
 	retry.Call
-	// Body has been cleared of the call's secrets.
+	// Body has been cleared of the call's secrets. It is empty if it broke off.
 	Body []byte
 	// TooLong is set if the body has more than MaxReplyBytes, and BrokeOff if its end never came.
 	TooLong, BrokeOff bool
@@ -120,7 +120,9 @@ func (s *Sender) exchange(ctx context.Context, m Message, c credential) (Reply, 
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, MaxReplyBytes+1))
 	reply.Status, reply.TooLong, reply.BrokeOff = response.StatusCode, len(body) > MaxReplyBytes, err != nil
-	reply.Body = redact(body, slices.Concat(c.secrets, m.ownSecrets()))
+	if !reply.BrokeOff { // half a secret could not be recognised
+		reply.Body = redact(body, slices.Concat(c.secrets, m.ownSecrets()))
+	}
 	if c.token != nil {
 		c.token.note(reply.Status)
 	}

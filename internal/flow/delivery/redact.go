@@ -80,7 +80,7 @@ func anyEscaping(text string) *regexp.Regexp {
 		for _, b := range []byte(string(r)) {
 			fmt.Fprintf(&inURL, "%%(?:25)*%02x", b)
 		}
-		const inJSON, inHTML, spaceInForm = `(?:\\+u[0-9a-f]{4}){1,2}`, `&#?\w+;`, `\+`
+		const inJSON, inHTML, spaceInForm = `(?:\\+u[0-9a-f]{4}){1,2}`, `&#?\w+;`, `\+|%2b`
 		fmt.Fprintf(&pattern, `(?i:%s|%s|%s|%s|\\*%s)`, &inURL, inJSON, inHTML, spaceInForm, regexp.QuoteMeta(string(r)))
 	}
 	return regexp.MustCompile(pattern.String())
