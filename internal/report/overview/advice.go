@@ -74,15 +74,18 @@ var advice = map[string]Advice{
 	"too_many_items":    {"A list is too long for one step", "Send the items as several smaller events."},
 	"result_too_large":  {"A step's result is too large to keep", "Keep only the fields that later steps need, publish, then replay."},
 	"secret_missing":    {"A secret that the flow names is not set", "Set it for this connector." + thenReset},
-	"secret_invalid":    {"A signing secret cannot be used", "Store it in the form that the detail describes." + thenReset},
+	"secret_invalid":    {"A secret cannot be used", "Store it in the form that the detail describes." + thenReset},
 
 	"association_endpoint_unresolved": {"The record to link to never arrived", "Send the event that creates the other record, then replay."},
 
 	// The user's own endpoints.
+	"target_record_not_found": {"Your endpoint has no such record", "Create the record there and replay. If every event ends so, correct the step's url and path, and publish first."},
+	"token_refused":           {"The token server refused the client", "Check the step's token_url, client_id and scopes, and the client's secret." + thenReset},
+
 	"target_timeout":       {"Your endpoint did not answer in time", "Have it answer first and do its work afterwards." + sameID},
 	"target_unreachable":   {"Your endpoint could not be reached", "Check its DNS, certificate and firewall." + sameID},
 	"target_unavailable":   {"Your endpoint kept failing", "Its own log should say why." + sameID},
-	"target_refused":       {"Your endpoint refused the call", "The attempts show its status. Check the URL, the signing secret and the body." + thenReset},
+	"target_refused":       {"Your endpoint refused the call", "The attempts show its status. Check the URL, the credentials, the signing secret and the body." + thenReset},
 	"target_redirected":    {"Your endpoint answered with a redirect", "Redirects are not followed. Put the final URL in the step and publish." + thenReset},
 	"target_not_allowed":   {"The endpoint's address is not allowed", "It must be public and use HTTPS. Correct the step's URL and publish." + thenReset},
 	"plugin_retry":         {"A plugin asked to retry until the attempts ran out", "Replay once what it waits for is ready."},
