@@ -185,7 +185,7 @@ func TestEchoedCredentialsAreStoredNowhere(t *testing.T) {
 		}
 		w.answer("refuse", http.StatusBadRequest, "")
 		echo("token", http.StatusBadRequest, `{"error":"invalid_client","error_description":%s}`)
-		send("oauth", "failed token_refused")
+		send("oauth", "failed target_token_refused")
 		w.Wait(3 * time.Second)
 		echo("token", http.StatusOK, `{"access_token":"`+token+`","note":%s}`)
 		for status, want := range map[int]string{http.StatusOK: "failed plugin_failed", http.StatusConflict: "failed target_refused"} {

@@ -206,8 +206,8 @@ func TestATokenServersFaultsAreClassed(t *testing.T) {
 		login        http.HandlerFunc
 		want, detail string
 	}{
-		{answering(400, `{"error":"invalid_client","error_description":"not first-key"}`), "fatal: token_refused", "400 invalid_client not [redacted]; if"},
-		{answering(200, `{"error":"invalid_scope","access_token":"first-key"}`), "fatal: token_refused", "invalid_scope"},
+		{answering(400, `{"error":"invalid_client","error_description":"not first-key"}`), "fatal: target_token_refused", "400 invalid_client not [redacted]; if"},
+		{answering(200, `{"error":"invalid_scope","access_token":"first-key"}`), "fatal: target_token_refused", "invalid_scope"},
 		{answering(307, ""), "fatal: target_redirected", "the token server answered 307"},
 		{answering(503, "first-key"), "transient: target_unavailable", "the token server answered 503"},
 		{answering(200, "<html>first-key"), "transient: target_unavailable", "check token_url"},

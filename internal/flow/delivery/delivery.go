@@ -42,7 +42,7 @@ const (
 	CodeRedirected   = "target_redirected"
 	CodeRefused      = "target_refused"
 	CodeNotFound     = "target_record_not_found"
-	CodeTokenRefused = "token_refused"
+	CodeTokenRefused = "target_token_refused"
 )
 
 // theEndpoint names the other side of a call in a fault's detail, as tokenServer does.

@@ -80,7 +80,7 @@ var advice = map[string]Advice{
 
 	// The user's own endpoints.
 	"target_record_not_found": {"Your endpoint has no such record", "Create the record there and replay. If every event ends so, correct the step's url and path, and publish first."},
-	"token_refused":           {"The token server refused the client", "Check the step's token_url, client_id and scopes, and the client's secret." + thenReset},
+	"target_token_refused":    {"The token server refused the client", "Check the step's token_url, client_id and scopes, and the client's secret." + thenReset},
 
 	"target_timeout":       {"Your endpoint did not answer in time", "Have it answer first and do its work afterwards." + sameID},
 	"target_unreachable":   {"Your endpoint could not be reached", "Check its DNS, certificate and firewall." + sameID},
