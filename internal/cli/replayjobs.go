@@ -20,6 +20,9 @@ import (
 var replayJobTable = table[admin.ReplayJob]{
 	header: []string{"JOB", "STARTED", "BY", "KIND", "TARGET", "STATUS", "REPLAYED", "SKIPPED", "TOTAL", "ENDINGS"},
 	row: func(j admin.ReplayJob) []string {
+		if j.Entity != "" {
+			j.Kind += " " + j.Entity
+		}
 		if j.DryRun {
 			j.Kind += " (dry run)"
 		}
@@ -34,7 +37,7 @@ var replayJobTable = table[admin.ReplayJob]{
 func (in *invocation) replayJobsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "jobs [JOB]",
-		Short:   "List replay jobs, newest first, or follow one to its end",
+		Short:   "List replay jobs and loads, newest first, or follow one to its end",
 		Example: examples("replay jobs", "replay jobs rpl_abc"),
 		Args:    takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -49,7 +52,7 @@ func (in *invocation) replayJobsCommand() *cobra.Command {
 func (in *invocation) replayCancelCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "cancel JOB",
-		Short:   "Stop a replay job; what it has queued still runs",
+		Short:   "Stop a replay job or a load; what it has queued still runs",
 		Example: examples("replay cancel rpl_abc"),
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -86,7 +89,7 @@ func (in *invocation) runReplayJob(ctx context.Context, r request, detach bool) 
 	return nil
 }
 
-// awaitReplayJob asks for a job each second until it has ended, and shows its progress.
+// awaitReplayJob asks for a job until it has ended, and shows its progress.
 func (in *invocation) awaitReplayJob(ctx context.Context, job admin.ReplayJob) (admin.ReplayJob, error) {
 	draw := in.statusLine()
 	defer draw("")
@@ -98,7 +101,8 @@ func (in *invocation) awaitReplayJob(ctx context.Context, job admin.ReplayJob) (
 		}
 		lastReason = job.Waiting
 		draw(replayBar(job))
-		err := sleep(ctx, time.Second)
+		// Each answer reads all of the job's events under way, so a large job is asked less often.
+		err := sleep(ctx, time.Second*time.Duration(1+min(job.Total/5000, 4)))
 		if err != nil {
 			return job, fmt.Errorf("job %[1]s goes on; stop it with: spokesync replay cancel %[1]s", id)
 		}
@@ -151,10 +155,17 @@ func replayBar(job admin.ReplayJob) string {
 }
 
 func (in *invocation) printReplayJob(job admin.ReplayJob) {
+	done := "replayed"
+	if job.Kind == "load" {
+		done = "loaded"
+	}
 	if job.DryRun {
-		in.say("Job %s is %s: %d would be replayed.", job.ID, job.Status, job.Total)
+		in.say("Job %s is %s: %d would be %s.", job.ID, job.Status, job.Total, done)
 	} else {
-		in.say("Job %s is %s: %d of %d replayed.", job.ID, job.Status, job.Replayed, job.Total)
+		in.say("Job %s is %s: %d of %d %s.", job.ID, job.Status, job.Replayed, job.Total, done)
+	}
+	if job.Waiting != "" {
+		in.say("Waiting: %s", job.Waiting)
 	}
 	if endings := endingsOf(job); endings != "" {
 		in.say("Of their events, %s.", endings)

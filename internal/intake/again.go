@@ -7,7 +7,8 @@ import (
 	"spokesync/internal/store"
 )
 
-// Again says how work from the archive is accepted a second time, in a replay.
+// Again says how a job accepts work that exists already: an event from the archive, in a replay, or
+// a record from HubSpot, in a load.
 type Again struct {
 	// Key makes it idempotent.
 	Key string
@@ -33,7 +34,7 @@ func (in Intake) Once(ctx context.Context, again Again, commit func(eventID stri
 	})
 }
 
-// AcceptAgain commits a recorded flow event, in the bulk lane.
+// AcceptAgain commits a job's flow event, in the bulk lane.
 func (in Intake) AcceptAgain(ctx context.Context, envelope event.Envelope, direction event.Direction, again Again) error {
 	// An event that was muted in its own connector stays muted there, whatever the replay asks.
 	staysMuted := envelope.Muted && again.SameConnector

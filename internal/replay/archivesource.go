@@ -88,7 +88,7 @@ func (a *archiveSource) count(ctx context.Context) error {
 	return err
 }
 
-func (a *archiveSource) next(ctx context.Context, _ int) ([]item, string, error) {
+func (a *archiveSource) next(ctx context.Context, _ int) ([]batch, string, error) {
 	target, err := connector.Get(ctx, a.Store, a.job.Target)
 	if err != nil {
 		return nil, "", err
@@ -98,17 +98,14 @@ func (a *archiveSource) next(ctx context.Context, _ int) ([]item, string, error)
 		return nil, "", err
 	}
 	entries, next, err := a.list(ctx, a.job.Cursor)
-	items := make([]item, len(entries))
+	batches := make([]batch, len(entries))
 	for i, entry := range entries {
-		items[i] = item{position: entry.Position, replay: func(ctx context.Context) (string, int, error) {
+		batches[i] = alone(entry.Position, func(ctx context.Context) (string, int, error) {
 			eventID, err := a.replay(ctx, into, entry)
-			if err != nil {
-				return "", 0, err
-			}
-			return eventID, 1, nil
-		}}
+			return eventID, 1, err
+		})
 	}
-	return items, next, err
+	return batches, next, err
 }
 
 // skip returns the error that makes a job pass over an item, and count it under code.

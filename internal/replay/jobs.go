@@ -18,7 +18,7 @@ import (
 	"spokesync/internal/store"
 )
 
-// A job's pace, in events a minute.
+// A replay's pace, in events a minute.
 const (
 	DefaultPace = 60
 	MaxPace     = 600
@@ -64,7 +64,7 @@ func (s *Service) ReplayFilter(ctx context.Context, actor string, conn *connecto
 	if err := cmp.Or(faults.Err(problem.Invalid, "invalid_request"), requireRunning(conn)); err != nil {
 		return nil, err
 	}
-	return s.start(ctx, actor, conn, job, "replay.filter")
+	return s.start(ctx, actor, conn, job, "replay.filter", RequestTime)
 }
 
 // ReplayRange starts a job that accepts archived events again, oldest first.
@@ -97,13 +97,17 @@ func (s *Service) ReplayRange(ctx context.Context, actor string, conn *connector
 				"Record mode has never been on for this connector, so there is nothing to replay. Publish settings.record_mode: true to record from now on.")
 		}
 	}
-	return s.start(ctx, actor, conn, job, "replay.range")
+	return s.start(ctx, actor, conn, job, "replay.range", RequestTime)
 }
 
 func faultsOf(job *store.ReplayJob) problem.Fields {
 	faults := problem.Fields{}
-	if job.Pace < 0 || job.Pace > MaxPace {
-		faults.Add("pace_events_per_minute", fmt.Sprintf("must be from 1 to %d", MaxPace))
+	fastest := MaxPace
+	if job.Load != nil {
+		fastest = MaxLoadPace
+	}
+	if job.Pace < 0 || job.Pace > fastest {
+		faults.Add("pace_events_per_minute", fmt.Sprintf("must be from 1 to %d", fastest))
 	}
 	if f := job.Filter; !f.Until.IsZero() && !f.Until.After(f.Since) {
 		faults.Add("until", "must be later than since")
@@ -122,7 +126,7 @@ func (s *Service) checkTarget(ctx context.Context, source *connector.Connector, 
 	case target.Status != connector.Active, target.ID == source.ID:
 		return requireRunning(target)
 	case target.Version == 0:
-		return problem.New(problem.Conflict, "no_config", fmt.Sprintf("Connector %s has no published config. Publish one first.", target.ID))
+		return errNoConfig(target)
 	case target.PortalID == 0 || source.PortalID == 0:
 		return problem.New(problem.Conflict, "unknown_account",
 			"The two connectors might share a HubSpot account, since one's token cannot read its account's id. Give it the scope oauth, and publish again.")
@@ -132,6 +136,10 @@ func (s *Service) checkTarget(ctx context.Context, source *connector.Connector, 
 				source.ID, target.ID, source.PortalID))
 	}
 	return nil
+}
+
+func errNoConfig(conn *connector.Connector) error {
+	return problem.New(problem.Conflict, "no_config", fmt.Sprintf("Connector %s has no published config. Publish one first.", conn.ID))
 }
 
 // checkFlow refuses a range replay for a flow that would not run in its target.
@@ -152,20 +160,20 @@ func (s *Service) checkFlow(ctx context.Context, job *store.ReplayJob) error {
 }
 
 // start saves a job and takes its first step, so that a small one is done at once.
-func (s *Service) start(ctx context.Context, actor string, conn *connector.Connector, job *store.ReplayJob, action string) (*store.ReplayJob, error) {
+func (s *Service) start(ctx context.Context, actor string, conn *connector.Connector, job *store.ReplayJob, action string, stepTime time.Duration) (*store.ReplayJob, error) {
 	now := event.Stamp(time.Now())
 	job.ID, job.Connector, job.Status = ids.Ordered("rpl_", now), conn.ID, store.ReplayRunning
 	job.CreatedAt, job.CreatedBy, job.Pace = now, actor, cmp.Or(job.Pace, DefaultPace)
 	// The range ends now at the latest, so that the job never replays the rows and events
 	// that it causes itself.
-	if job.Filter.Until.IsZero() || job.Filter.Until.After(now) {
+	if job.Load == nil && (job.Filter.Until.IsZero() || job.Filter.Until.After(now)) {
 		job.Filter.Until = now
 	}
 	detail := describeJob(job)
 	if err := s.Store.Commit(ctx, store.PutReplayJob(job), conn.Audit(actor, action, job.ID, detail)); err != nil {
 		return nil, fmt.Errorf("save replay job %s: %w", job.ID, err)
 	}
-	first, cancel := context.WithTimeout(ctx, RequestTime)
+	first, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
 	if err := s.step(first, conn, job); err != nil {
 		s.Outbox.Log.WarnContext(ctx, "a replay job's first step failed, and is left to the reconciler", "job", job.ID, "error", err)
@@ -220,6 +228,9 @@ func (s *Service) Cancel(ctx context.Context, actor string, conn *connector.Conn
 // describeJob words a job for the audit log.
 func describeJob(job *store.ReplayJob) string {
 	words := describeFilter(job.Filter)
+	if job.Load != nil {
+		words = []string{job.Load.Entity, "properties " + strings.Join(job.Load.Properties, " ")}
+	}
 	for _, option := range []struct {
 		isSet bool
 		words string

@@ -5,8 +5,9 @@
 //   - a time range of the archive, as a job: archivesource.go;
 //   - the event of a dead letter: deadletters.go.
 //
-// It also lists rows (rows.go) and dismisses failures (dismiss.go). Package waiting, below it, is
-// about the events that have no row yet.
+// A load (load.go) is a job too, whose source is HubSpot's records. The package also lists rows
+// (rows.go) and dismisses failures (dismiss.go). Package waiting, below it, is about the events
+// that have no row yet.
 //
 // Start reading at Service.Replay. A job is created in jobs.go, and the reconciler takes it a
 // step further each minute, in step.go. The admin API and the dashboard share Service, which
@@ -23,6 +24,7 @@ import (
 	"spokesync/internal/consent"
 	"spokesync/internal/contact"
 	"spokesync/internal/event"
+	"spokesync/internal/hubspot"
 	"spokesync/internal/platform"
 	"spokesync/internal/platform/ids"
 	"spokesync/internal/platform/slicex"
@@ -35,9 +37,10 @@ import (
 
 // Service replays.
 type Service struct {
-	Store   *store.Store
-	Outbox  *outbox.Outbox
-	Archive archive.Archive
+	Store    *store.Store
+	Accounts *hubspot.Accounts
+	Outbox   *outbox.Outbox
+	Archive  archive.Archive
 	// DeadLetterQueues are needed only by the methods about dead letters.
 	DeadLetterQueues map[event.Direction]platform.Queue
 	Speed            retry.Speed

@@ -38,16 +38,16 @@ func (r *rowSource) count(ctx context.Context) error {
 	return nil
 }
 
-func (r *rowSource) next(ctx context.Context, limit int) ([]item, string, error) {
+func (r *rowSource) next(ctx context.Context, limit int) ([]batch, string, error) {
 	rows, next, err := r.Store.OldestRows(ctx, r.conn.ID, r.job.Filter, r.job.Cursor, max(limit, 100))
 	rows = slices.DeleteFunc(rows, r.excludes)
 	// An event's rows lie side by side, and are replayed together.
 	rows = slices.CompactFunc(rows, func(a, b *event.Row) bool { return a.EventID() == b.EventID() })
-	items := make([]item, len(rows))
+	batches := make([]batch, len(rows))
 	for i, row := range rows {
-		items[i] = item{position: store.RowPosition(row), replay: func(ctx context.Context) (string, int, error) { return r.replay(ctx, row) }}
+		batches[i] = alone(store.RowPosition(row), func(ctx context.Context) (string, int, error) { return r.replay(ctx, row) })
 	}
-	return items, next, err
+	return batches, next, err
 }
 
 // replay revives a row's event, and returns its id and how many of the job's rows that covers.

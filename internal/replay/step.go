@@ -10,6 +10,7 @@ import (
 	"spokesync/internal/event"
 	"spokesync/internal/platform/fanout"
 	"spokesync/internal/problem"
+	"spokesync/internal/retry"
 	"spokesync/internal/store"
 )
 
@@ -22,24 +23,34 @@ const (
 	// cancelCheck is how many events a step replays between checks that its job has not been
 	// cancelled.
 	cancelCheck = 25
+	// catchUpTime is how long the workers are given before a job that is ahead of them looks again.
+	catchUpTime = 3 * time.Second
 )
 
-// source is where a job finds its work: failed rows, or the archive.
+// errOutOfTime ends a step that has no time left for a call to HubSpot. Nothing is wrong with its job.
+var errOutOfTime = problem.New(problem.Unavailable, retry.CodeOutOfTime, "No call to HubSpot could be made in time. Try again.")
+
+// source is where a job finds its work: failed rows, the archive, or HubSpot's records.
 type source interface {
 	// count adds one page to the job's total.
 	count(ctx context.Context) error
 	// next lists about limit items after the job's cursor. It also returns the cursor after
 	// them, which is empty at the end.
-	next(ctx context.Context, limit int) ([]item, string, error)
+	next(ctx context.Context, limit int) ([]batch, string, error)
 }
 
-// item is one event to replay. Doing so twice is harmless.
-type item struct {
+// item queues one event, and is harmless to do twice. It returns the event's id, and how much of the
+// job's total it stands for. If its error is a *problem.Problem, the item is skipped and the job goes on.
+type item func(context.Context) (eventID string, n int, err error)
+
+// batch is items that are done side by side. The job's cursor moves to position once all are done.
+type batch struct {
 	position string
-	// replay returns the event that it has queued, and how much of the job's total the item stands
-	// for. If its error is a *problem.Problem, the item is skipped and the job goes on.
-	replay func(context.Context) (eventID string, n int, err error)
+	items    []item
 }
+
+// alone makes a batch of one, for an item that must be queued before the next.
+func alone(position string, it item) batch { return batch{position, []item{it}} }
 
 // Advance is the reconciler's duty that takes each running job a step further.
 func (s *Service) Advance(ctx context.Context, conn *connector.Connector) error {
@@ -49,7 +60,7 @@ func (s *Service) Advance(ctx context.Context, conn *connector.Connector) error 
 			return "", fmt.Errorf("list the running replay jobs of connector %s: %w", conn.ID, err)
 		}
 		err = fanout.Each(jobs, func(job *store.ReplayJob) error {
-			if err := s.step(ctx, conn, job); err != nil {
+			if err := s.advance(ctx, conn, job); err != nil {
 				return fmt.Errorf("advance replay job %s: %w", job.ID, err)
 			}
 			return nil
@@ -59,6 +70,26 @@ func (s *Service) Advance(ctx context.Context, conn *connector.Connector) error 
 		}
 		return next, err
 	})
+}
+
+// advance takes one step, and more for as long as the job is held back only by its events under way,
+// and those keep ending. Each step is saved, so a crash repeats little.
+func (s *Service) advance(ctx context.Context, conn *connector.Connector, job *store.ReplayJob) error {
+	for {
+		before := job.Replayed
+		err := s.step(ctx, conn, job)
+		if err != nil || job.Replayed == before || job.Drained || len(job.UnderWay) < mostUnderWay || !hasTime(ctx) {
+			return err
+		}
+		select {
+		case <-time.After(s.Speed.Scale(catchUpTime)):
+		case <-ctx.Done():
+			return nil
+		}
+		if job, err = s.Store.ReplayJob(ctx, conn.ID, job.ID); err != nil {
+			return err
+		}
+	}
 }
 
 // step does as much of a job as its pace and ctx's deadline allow. It first sets HeldUntil a
@@ -76,7 +107,9 @@ func (s *Service) step(ctx context.Context, conn *connector.Connector, job *stor
 
 	job.Waiting = ""
 	err := s.work(ctx, conn, job)
-	if p, ok := errors.AsType[*problem.Problem](err); ok {
+	if errors.Is(err, errOutOfTime) {
+		err = nil
+	} else if p, ok := errors.AsType[*problem.Problem](err); ok {
 		job.Waiting, err = p.Message, nil
 	} else if err != nil {
 		job.Waiting = "The last step failed and will be tried again. The reconciler's log has the cause."
@@ -90,9 +123,9 @@ func (s *Service) work(ctx context.Context, conn *connector.Connector, job *stor
 	if err := s.follow(ctx, job); err != nil || job.Status != store.ReplayRunning {
 		return err
 	}
-	var from source = &rowSource{s, conn, job}
-	if job.Archived {
-		from = &archiveSource{s, job}
+	from, err := s.sourceOf(ctx, conn, job)
+	if err != nil {
+		return err
 	}
 	for page := 0; !job.Counted && page < countPages && hasTime(ctx); page++ {
 		if err := from.count(ctx); err != nil {
@@ -116,44 +149,71 @@ func (s *Service) work(ctx context.Context, conn *connector.Connector, job *stor
 	if oldest := now.Add(-s.Speed.Scale(65 * time.Second)); job.PacedUntil.Before(oldest) {
 		job.PacedUntil = oldest
 	}
-	left := min(int(now.Sub(job.PacedUntil)/gap), job.Pace)
-	for left > 0 && !job.Drained && hasTime(ctx) {
-		items, next, err := from.next(ctx, left)
+	left := min(int(now.Sub(job.PacedUntil)/gap), job.Pace, mostUnderWay-len(job.UnderWay))
+	for unchecked := 0; left > 0 && !job.Drained && hasTime(ctx); {
+		batches, next, err := from.next(ctx, left)
 		if err != nil {
 			return err
 		}
-		for i, it := range items {
-			if left == 0 || !hasTime(ctx) {
+		for _, b := range batches {
+			if left <= 0 || !hasTime(ctx) {
 				return nil
 			}
-			if (i+1)%cancelCheck == 0 && s.changedElsewhere(ctx, job) {
-				return nil
+			if unchecked += len(b.items); unchecked >= cancelCheck {
+				if unchecked = 0; s.changedElsewhere(ctx, job) {
+					return nil
+				}
 			}
-			if err := replayItem(ctx, job, it); err != nil {
+			if err := replayBatch(ctx, job, b); err != nil {
 				return err
 			}
-			job.PacedUntil = job.PacedUntil.Add(gap)
-			left--
+			job.PacedUntil = job.PacedUntil.Add(gap * time.Duration(len(b.items)))
+			left -= len(b.items)
 		}
 		job.Cursor, job.Drained = next, next == ""
 	}
 	return nil
 }
 
-// replayItem replays or skips one item, and moves the job's cursor past it.
-func replayItem(ctx context.Context, job *store.ReplayJob, it item) error {
-	eventID, n, err := it.replay(ctx)
-	if p, ok := errors.AsType[*problem.Problem](err); ok {
-		if job.Skipped == nil {
-			job.Skipped = map[string]int{}
-		}
-		job.Skipped[p.Code]++
-	} else if err != nil {
-		return err
-	} else {
-		job.UnderWay = append(job.UnderWay, eventID)
+func (s *Service) sourceOf(ctx context.Context, conn *connector.Connector, job *store.ReplayJob) (source, error) {
+	switch {
+	case job.Load != nil:
+		return s.openLoad(ctx, conn, job)
+	case job.Archived:
+		return &archiveSource{s, job}, nil
+	default:
+		return &rowSource{s, conn, job}, nil
 	}
-	job.Cursor, job.Replayed = it.position, job.Replayed+n
+}
+
+// replayBatch replays or skips each item, and moves the job's cursor past them. If one fails, none is
+// counted, since the next step does them all again.
+func replayBatch(ctx context.Context, job *store.ReplayJob, b batch) error {
+	type outcome struct {
+		eventID, skippedAs string
+		n                  int
+	}
+	outcomes, err := fanout.Map(b.items, func(replay item) (outcome, error) {
+		eventID, n, err := replay(ctx)
+		if p, ok := errors.AsType[*problem.Problem](err); ok {
+			return outcome{skippedAs: p.Code}, nil
+		}
+		return outcome{eventID: eventID, n: n}, err
+	})
+	if err != nil {
+		return err
+	}
+	if job.Skipped == nil {
+		job.Skipped = map[string]int{}
+	}
+	for _, o := range outcomes {
+		if o.skippedAs != "" {
+			job.Skipped[o.skippedAs]++
+		} else {
+			job.UnderWay, job.Replayed = append(job.UnderWay, o.eventID), job.Replayed+o.n
+		}
+	}
+	job.Cursor = b.position
 	return nil
 }
 
@@ -183,6 +243,9 @@ func (s *Service) save(ctx context.Context, job *store.ReplayJob) error {
 		}
 		if stored.Status == store.ReplayRunning && job.Counted && (job.Drained || job.DryRun) {
 			stored.Status, stored.EndedAt = store.ReplayCompleted, event.Stamp(time.Now())
+		}
+		if job.Load != nil && job.Drained {
+			stored.Total = job.Processed() // records have come and gone since they were counted
 		}
 		return s.Store.Commit(ctx, store.PutReplayJob(stored))
 	})

@@ -17,7 +17,7 @@ const (
 	ReplayCancelled ReplayStatus = "cancelled"
 )
 
-// ReplayJob replays the rows of a filter, or a range of the archive.
+// ReplayJob replays the rows of a filter or a range of the archive, or loads records out of HubSpot.
 type ReplayJob struct {
 	Revision  int64        `json:"-"`
 	ID        string       `json:"id"`
@@ -36,9 +36,19 @@ type ReplayJob struct {
 	Force    bool      `json:"force,omitempty"`
 	Deliver  bool      `json:"deliver,omitempty"`
 
+	// Load is set on a job that reads HubSpot. Such a job has no filter.
+	Load *Load `json:"load,omitempty"`
+
 	ReplayProgress
 	// HeldUntil keeps other reconcilers from repeating a step that is under way.
 	HeldUntil time.Time `json:"held_until,omitzero"`
+}
+
+// Load is what a job reads out of HubSpot. It is fixed at the start, so that all records come alike.
+type Load struct {
+	Entity     string   `json:"entity"`
+	ObjectType string   `json:"object_type"`
+	Properties []string `json:"properties"`
 }
 
 // ReplayProgress is the part of a job that its steps change.
@@ -72,6 +82,18 @@ type ReplayEndings struct {
 	Failed    int `json:"failed,omitempty"`
 	Discarded int `json:"discarded,omitempty"`
 }
+
+// Processed counts what was replayed and what was skipped.
+func (p *ReplayProgress) Processed() int {
+	n := p.Replayed
+	for _, skipped := range p.Skipped {
+		n += skipped
+	}
+	return n
+}
+
+// ReplaysFailures reports whether the job's events had failed before.
+func (j *ReplayJob) ReplaysFailures() bool { return !j.Archived && j.Load == nil }
 
 // NeedsSteps reports whether the job has events left to queue, or to see to their end.
 func (j *ReplayJob) NeedsSteps() bool { return j.Status == ReplayRunning || len(j.UnderWay) > 0 }

@@ -95,9 +95,9 @@ func (b *Backend) Links() *mail.Links {
 	return &mail.Links{Store: b.Store, Accounts: b.Accounts, Secrets: b.Secrets, PublicURL: b.PublicURL}
 }
 
-// Replay returns the service behind replays and dead letters.
+// Replay returns the service behind replays, loads and dead letters.
 func (b *Backend) Replay() *replay.Service {
-	return &replay.Service{Store: b.Store, Outbox: b.Outbox(), Archive: b.Archive(), DeadLetterQueues: b.DeadLetters, Speed: b.Speed}
+	return &replay.Service{Store: b.Store, Accounts: b.Accounts, Outbox: b.Outbox(), Archive: b.Archive(), DeadLetterQueues: b.DeadLetters, Speed: b.Speed}
 }
 
 // Waiting returns the service that lists, discards and releases unfinished events.

@@ -36,7 +36,7 @@ func subscriptionsOf(cfg *config.Config) subscriptions {
 	all.add("contact", "propertyChange", config.EmailProperty)
 
 	for _, flow := range cfg.Flows {
-		if !flow.IsEnabled() || flow.Source != event.SourceHubSpot || flow.EventType == privacyDeletion {
+		if !flow.IsEnabled() || flow.Source != event.SourceHubSpot || flow.EventType == privacyDeletion || flow.TakesLoads() {
 			continue
 		}
 		kind, change, _ := strings.Cut(flow.EventType, ".")

@@ -26,6 +26,8 @@ type Notification struct {
 	Type         string `json:"subscriptionType"`
 	ObjectTypeID string `json:"objectTypeId"`
 	ObjectID     ID     `json:"objectId"`
+	// LoadedFrom is set, in place of ObjectTypeID, on a record that a load has read: see Loaded.
+	LoadedFrom string `json:"objectType"`
 	// OccurredAt is in Unix milliseconds.
 	OccurredAt int64 `json:"occurredAt"`
 
@@ -99,7 +101,7 @@ func Read(raw json.RawMessage) (Notification, error) {
 // ObjectType is the kind of record that changed, such as contacts.
 func (n *Notification) ObjectType() string {
 	kind, _, _ := strings.Cut(n.Type, ".")
-	return config.NormalType(cmp.Or(n.ObjectTypeID, n.FromObjectTypeID, kind))
+	return config.NormalType(cmp.Or(n.ObjectTypeID, n.FromObjectTypeID, n.LoadedFrom, kind))
 }
 
 // Change is what happened to it, such as propertyChange or merge.
@@ -109,9 +111,9 @@ func (n *Notification) Change() string {
 }
 
 // SpecificType is the notification's type with its kind of record, such as company.creation
-// for an object.creation about a company. For a custom object it stays as it is.
+// for an object.creation about a company. For a custom object, or a load, it stays as it is.
 func (n *Notification) SpecificType() string {
-	if kind := config.SingularType(n.ObjectType()); kind != "" {
+	if kind := config.SingularType(n.ObjectType()); kind != "" && n.LoadedFrom == "" {
 		return kind + "." + n.Change()
 	}
 	return n.Type

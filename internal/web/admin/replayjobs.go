@@ -17,7 +17,7 @@ import (
 	"spokesync/internal/store"
 )
 
-// JobOptions are what both kinds of job take.
+// JobOptions are what both kinds of replay take.
 type JobOptions struct {
 	Direction string `json:"direction,omitempty" doc:"inbound or outbound"`
 	DryRun    bool   `json:"dry_run,omitempty" doc:"Only count"`
@@ -42,6 +42,14 @@ type RangeReplay struct {
 	Flow    string `json:"flow,omitempty" maxLength:"200" doc:"The only brand or flow to run. A brand's is subscriptions.<brand id>"`
 	Target  string `json:"target_connector_id,omitempty" maxLength:"100" doc:"A connector of the same org, on another HubSpot account"`
 	Deliver bool   `json:"deliver,omitempty" doc:"Let another connector send posts and mail"`
+}
+
+// Load asks for an event <entity>.loaded for each record that HubSpot holds of an entity's object type.
+type Load struct {
+	Entity     string   `json:"entity" minLength:"1" maxLength:"200" doc:"The name of an entity of the active config"`
+	Properties []string `json:"properties,omitempty" maxItems:"1000" doc:"Properties to read beside the entity's identity and fields"`
+	DryRun     bool     `json:"dry_run,omitempty" doc:"Only count"`
+	Pace       int      `json:"pace_events_per_minute,omitempty" minimum:"1" maximum:"20000" doc:"2,000 by default"`
 }
 
 // CommaList is a comma-separated list. In JSON it may be "a,b" or ["a", "b"].
@@ -92,11 +100,11 @@ func viewRowFilter(f store.RowFilter) RowFilter {
 	}
 }
 
-// ReplayJob is a job and its progress. The job of a filter counts rows, and the job of a range
-// counts events.
+// ReplayJob is a job and its progress. The job of a filter counts rows, that of a range
+// events, and that of a load records.
 type ReplayJob struct {
 	ID        string    `json:"job_id"`
-	Kind      string    `json:"kind" enum:"filter,range"`
+	Kind      string    `json:"kind" enum:"filter,range,load"`
 	Status    JobStatus `json:"status" enum:"running,completed,cancelled"`
 	Filter    RowFilter `json:"filter"`
 	Target    string    `json:"target_connector_id"`
@@ -107,6 +115,9 @@ type ReplayJob struct {
 	CreatedAt time.Time `json:"created_at"`
 	CreatedBy string    `json:"created_by"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+
+	Entity     string   `json:"entity,omitempty" doc:"What a load reads"`
+	Properties []string `json:"properties,omitempty" doc:"The properties that a load reads"`
 
 	Total       int            `json:"total"`
 	Counting    bool           `json:"counting" doc:"The total is still growing"`
@@ -139,16 +150,16 @@ func viewReplayJob(j *store.ReplayJob) ReplayJob {
 	if j.Archived {
 		view.Kind = "range"
 	}
-	maps.Copy(view.SkippedBy, j.Skipped)
-	for _, n := range j.Skipped {
-		view.Skipped += n
+	if j.Load != nil {
+		view.Kind, view.Entity, view.Properties = "load", j.Load.Entity, j.Load.Properties
 	}
-	view.Processed = view.Replayed + view.Skipped
+	maps.Copy(view.SkippedBy, j.Skipped)
+	view.Processed, view.Skipped = j.Processed(), j.Processed()-j.Replayed
 	view.Total = max(j.Total, view.Processed) // an event may be archived after the count has passed its place
 	return view
 }
 
-// ReplayJobs is the group of routes that replay many events.
+// ReplayJobs is the group of routes that replay many events, or load many records.
 func ReplayJobs(service *replay.Service) Group { return replayJobs{service} }
 
 type replayJobs struct{ service *replay.Service }
@@ -162,6 +173,10 @@ func (g replayJobs) Register(a *API) {
 		ID: "replay-range", Summary: "Replay what record mode archived between two times",
 		Method: http.MethodPost, Scope: InConnector, Path: "/replay-range", Role: auth.Operator, Status: http.StatusAccepted,
 	}, g.replayRange)
+	Handle(a, Route{
+		ID: "start-load", Summary: "Read an entity's existing records out of HubSpot, each as an event",
+		Method: http.MethodPost, Scope: InConnector, Path: "/loads", Role: auth.Operator, Status: http.StatusAccepted,
+	}, g.load)
 	Handle(a, Route{
 		ID: "list-replay-jobs", Summary: "List replay jobs",
 		Method: http.MethodGet, Scope: InConnector, Path: "/replay-jobs", Role: auth.Viewer, Reach: auth.ByBrand,
@@ -213,6 +228,17 @@ func (g replayJobs) replayRange(ctx context.Context, by Caller, in *rangeReplayI
 	return viewed(viewReplayJob)(g.service.ReplayRange(ctx, by.Actor, by.Connector, replay.RangeRequest{
 		Since: f.Since, Until: f.Until, Direction: f.Direction, Flow: f.Flow,
 		Target: body.Target, Deliver: body.Deliver, DryRun: body.DryRun || in.DryRun, Pace: body.Pace,
+	}))
+}
+
+type loadInput struct {
+	DryRun bool `query:"dry_run"`
+	Body   Load
+}
+
+func (g replayJobs) load(ctx context.Context, by Caller, in *loadInput) (ReplayJob, error) {
+	return viewed(viewReplayJob)(g.service.Load(ctx, by.Actor, by.Connector, replay.LoadRequest{
+		Entity: in.Body.Entity, Properties: in.Body.Properties, DryRun: in.Body.DryRun || in.DryRun, Pace: in.Body.Pace,
 	}))
 }
 

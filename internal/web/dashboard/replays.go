@@ -38,7 +38,7 @@ func (d *Dashboard) causesBeingReplayed(v *visit) (map[string]bool, error) {
 	for _, job := range jobs {
 		f := job.Filter
 		narrowed := len(f.Statuses) > 0 || f.Direction != "" || f.Flow != "" || f.ExternalID != "" || !f.Since.IsZero()
-		if job.Status == store.ReplayRunning && !job.DryRun && !narrowed && slices.Equal(f.Brands, v.Brands) {
+		if job.Status == store.ReplayRunning && job.ReplaysFailures() && !job.DryRun && !narrowed && slices.Equal(f.Brands, v.Brands) {
 			codes[f.ErrorCode] = true
 		}
 	}
@@ -67,7 +67,7 @@ func (j jobRow) State() string {
 // Outcome words how its replays have ended so far.
 func (j jobRow) Outcome() []string {
 	e := j.Endings
-	return overview.Endings{Succeeded: e.Succeeded, Skipped: e.Skipped, Failed: e.Failed, Discarded: e.Discarded, UnderWay: len(j.UnderWay)}.Words(!j.Archived)
+	return overview.Endings{Succeeded: e.Succeeded, Skipped: e.Skipped, Failed: e.Failed, Discarded: e.Discarded, UnderWay: len(j.UnderWay)}.Words(j.ReplaysFailures())
 }
 
 func (d *Dashboard) replaysPage(v *visit) error {
