@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"time"
 	"unicode/utf8"
 
@@ -59,24 +60,29 @@ func OpenEvents(file io.Reader, options EventOptions) (*EventReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &EventReader{options: options}
 	start := bytes.Join(bytes.Fields(head), nil)
 	switch {
 	case len(start) == 0:
 		return nil, errors.New("the file is empty")
 	case bytes.HasPrefix(start, []byte("[{")):
 		return nil, errors.New("the file is one JSON list: put each event on a line of its own, as jq -c '.[]' does")
-	case start[0] == '{':
-		r.next = jsonEvents(text, options.ID)
-		return r, nil
+	case isJSONLines(head):
+		return &EventReader{options: options, next: jsonEvents(text, options.ID)}, nil
 	}
 	table, err := openEventTable(text, head, options)
 	if err != nil {
 		return nil, err
 	}
-	r.next, r.DataFields = table.next, table.dataFields()
-	return r, nil
+	return &EventReader{options: options, next: table.next, DataFields: table.dataFields()}, nil
 }
+
+// isJSONLines looks past a first line that is something else, such as a comment, which is then refused
+// by its number. No line of CSV begins with {", since a cell's quotes are doubled.
+func isJSONLines(head []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) || objectLine.Match(head)
+}
+
+var objectLine = regexp.MustCompile(`(?m)^\{ ?"[^"]`)
 
 // Next returns io.EOF after the last line. Any other error is the whole file's.
 func (r *EventReader) Next() (EventLine, error) {
@@ -146,10 +152,12 @@ func jsonEvent(line []byte, id string) (fields map[string]json.RawMessage, _ err
 	if !utf8.Valid(line) {
 		return nil, errEncoding
 	}
-	if json.Unmarshal(line, &fields) != nil || fields == nil {
-		return nil, errors.New("the line is not one whole JSON object")
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(line, &fields)); ok {
+		return nil, fmt.Errorf("the line is not one whole JSON object: at byte %d: %w", syntax.Offset, syntax)
 	}
 	switch {
+	case fields == nil:
+		return nil, errors.New("the line is not a JSON object")
 	case id == "" && fields[idField] == nil:
 		return nil, errors.New("the line has no external_id: add one or, if the line is the record itself, name its id's field with --id")
 	case id == "":

@@ -58,11 +58,12 @@ func TestFaultsInAFileOfEvents(t *testing.T) {
 		"{\n\n[]\n{}\n{\"no\": \"\xff\"}\n" + `{"no": "` + strings.Repeat("x", 600<<10) + "\"}\n" + `{"no": 1}`: {
 			"1: the line is not", "3: the line is not", "4: the line has no field no", "5: the file is not UTF-8", "6: the line is over", good,
 		},
-		"no,name\n1,a\n2,\"b\n3,c": {good, "line 3: "},
-		"no,Name,NAME\n":           {`the columns "Name" and "NAME" are both name`},
-		"id,name\n1,a":             {"the file is not JSON Lines, and no header row has the column no"},
-		"[\n {\"no\": 1}]":         {"the file is one JSON list"},
-		" \n":                      {"the file is empty"},
+		"# saved today\n{\"no\": NaN}\n{\"no\": 1}": {"1: the line is not", "2: the line is not one whole JSON object: at byte 8", good},
+		"no,name\n1,a\n2,\"b\n3,c":                  {good, "line 3: "},
+		"no,Name,NAME\n":                            {`the columns "Name" and "NAME" are both name`},
+		"id,name\n1,a":                              {"the file is not JSON Lines, and no header row has the column no"},
+		"[\n {\"no\": 1}]":                          {"the file is one JSON list"},
+		" \n":                                       {"the file is empty"},
 	} {
 		lines := readEvents(file, export)
 		for i := range min(len(lines), len(want)) {
