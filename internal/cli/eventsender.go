@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/schollz/progressbar/v3"
+
 	"spokesync/internal/config"
 	"spokesync/internal/contact/importer/sheet"
 	"spokesync/internal/event"
@@ -33,6 +35,7 @@ type eventSender struct {
 	keys    contentKeys
 
 	config *config.Config
+	bar    *progressbar.ProgressBar
 	// unmatched holds each source and type that has been warned of.
 	unmatched    map[[2]string]bool
 	waiting      []encodedLine
@@ -70,6 +73,7 @@ func (s *eventSender) run(ctx context.Context, path string) error {
 	if s.config, err = s.in.published(ctx, 0); err != nil {
 		return err
 	}
+	s.bar = s.in.peopleProgressBar(-1)
 	if len(reader.DataFields) > 0 {
 		s.remark("Flows read the columns as data.%s.", strings.Join(reader.DataFields, ", data."))
 	}
@@ -89,8 +93,7 @@ func (s *eventSender) run(ctx context.Context, path string) error {
 }
 
 func (s *eventSender) sendAll(ctx context.Context, reader *sheet.EventReader) error {
-	bar := s.in.peopleProgressBar(-1)
-	defer func() { _ = bar.Clear() }() // only its drawing can fail
+	defer func() { _ = s.bar.Clear() }() // only its drawing can fail
 	for ctx.Err() == nil {
 		line, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -105,7 +108,7 @@ func (s *eventSender) sendAll(ctx context.Context, reader *sheet.EventReader) er
 			if err := s.flush(ctx); err != nil {
 				return err
 			}
-			_ = bar.Set(s.total.Accepted + s.total.Replayed)
+			_ = s.bar.Set(s.total.Accepted + s.total.Replayed)
 		}
 	}
 	return ctx.Err()
@@ -199,6 +202,7 @@ func (s *eventSender) refuse(line int, reason string) {
 // remark says nothing under --json, where standard error is for one JSON error.
 func (s *eventSender) remark(format string, args ...any) {
 	if !s.in.json {
+		_ = s.bar.Clear()
 		s.in.remark(format, args...)
 	}
 }

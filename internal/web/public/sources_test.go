@@ -14,6 +14,7 @@ import (
 	"spokesync/internal/config"
 	"spokesync/internal/connector"
 	"spokesync/internal/flow/sources"
+	"spokesync/internal/hubspot/sandbox"
 	"spokesync/internal/platform"
 )
 
@@ -92,6 +93,27 @@ func TestEachKindOfSourceReachesHubSpotOnce(t *testing.T) {
 		assert.Len(t, w.AllRows(), len(deliveries))
 		deal, _ := w.HubSpot.Object("deals", "order_no", bigID)
 		assert.Equal(t, bigID, deal.Properties["description"], "a flow reads the id exactly")
+	})
+}
+
+func TestAConnectorInErrorStoresWebhooksAndRefusesBatches(t *testing.T) {
+	options := withSources
+	options.Config, _, _ = strings.Cut(options.Config, "  - {name: b,") // leaves one flow, and so one breaker
+	devtest.Run(t, options, func(t *testing.T, w *devtest.World) {
+		send := func(id int) {
+			deliver(w, config.Shopify, newSecret, fmt.Sprint(id), "orders/create", fmt.Sprintf(`{"id": %d, "name": "kept"}`, id)).Expect(http.StatusOK)
+		}
+		w.HubSpot.Inject(sandbox.Fault{Path: "/deals", Status: http.StatusForbidden})
+		for id := range 3 {
+			send(id)
+			w.Drain()
+		}
+		w.Do(http.MethodPost, "/api/v1/events/batch", `{"events": []}`, w.Key()).Expect(http.StatusLocked)
+		send(7)
+		w.HubSpot.ClearFaults()
+		w.Resume()
+		w.Drain()
+		assert.Equal(t, "kept", dealName(w, "7"))
 	})
 }
 
