@@ -120,6 +120,8 @@ func TestGateway(t *testing.T) {
 		"POST /api/v1/events":                  "ingest",
 		"GET /api/v1/events/evt_1/status":      "ingest",
 		"POST /api/v1/hubspot/default/webhook": "ingest",
+		"POST /api/v1/events/batch":            "ingest",
+		"POST /api/v1/sources/default/shop":    "ingest",
 		"POST /forms/subscribe":                "ingest",
 		"GET /form.js":                         "ingest",
 		"GET /r/email":                         "ingest",

@@ -27,6 +27,7 @@ const (
 	nothingToDo = " There is nothing to do."
 	onlyWaits   = " The event waits, and no attempt is used up."
 	sameID      = " Then replay: the call keeps its id, so a repeat can be recognised."
+	bodyNotKept = " The body was not kept, so a replay cannot help: send the record through the Event API, or dismiss the row."
 	mendOrigin  = " A replay sends the same data, so correct it at its source and send the event again, or change the mapping and replay."
 )
 
@@ -71,6 +72,9 @@ var advice = map[string]Advice{
 	"identity_guard":    {"An event would change whose record this is", "Nothing was written. If the change is right, open the event and replay it past the guard; if not, mend the sender."},
 	"identity_conflict": {"The contact with this address has another identity", "Two of your records share an address. Correct one at its source, or the identity property in HubSpot, then replay."},
 	"expression_failed": {"An expression could not be evaluated", "The data most likely lacks a field or has another type. Guard it with has() or a default, publish, then replay."},
+	"body_invalid":      {"A source's webhook was not JSON", "Have the sender use JSON." + bodyNotKept},
+	"body_too_large":    {"A source's webhook was too large to keep", "If the sender lets you, have it leave out the fields that no flow reads." + bodyNotKept},
+	"body_too_deep":     {"A source's webhook was nested too deeply to keep", "Have the sender flatten it." + bodyNotKept},
 	"too_many_items":    {"A list is too long for one step", "Send the items as several smaller events."},
 	"result_too_large":  {"A step's result is too large to keep", "Keep only the fields that later steps need, publish, then replay."},
 	"secret_missing":    {"A secret that the flow names is not set", "Set it for this connector." + thenReset},
