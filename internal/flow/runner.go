@@ -26,7 +26,6 @@ package flow
 
 import (
 	"context"
-	"slices"
 
 	"spokesync/internal/config"
 	"spokesync/internal/event"
@@ -66,7 +65,7 @@ const (
 // the budget has room for.
 func (r *Runner) Size(ctx context.Context, scope worker.Scope) (worker.Size, error) {
 	most, perHundred := maxEvents, 0
-	for _, f := range flowsOfLane(scope) {
+	for _, f := range scope.Flows() {
 		for i := range f.Steps {
 			step := &f.Steps[i]
 			perHundred += callsPerHundred(step)
@@ -90,16 +89,6 @@ func (r *Runner) Size(ctx context.Context, scope worker.Scope) (worker.Size, err
 		return min(n, most)
 	}
 	return worker.Size{Most: eventsFor(room.Calls), Light: eventsFor(budget.LightPass), BatchWait: room.BatchWait}, nil
-}
-
-// flowsOfLane returns the flows that a lane's events run under the active config. The lane is
-// named after one flow, but every flow with the same source and event type runs too.
-func flowsOfLane(scope worker.Scope) []*config.Flow {
-	i := slices.IndexFunc(scope.Config.Flows, func(f config.Flow) bool { return f.Name == scope.Lane.Flow })
-	if i < 0 {
-		return nil
-	}
-	return scope.Config.Matching(scope.Config.Flows[i].Source, scope.Config.Flows[i].EventType)
 }
 
 // callsPerHundred estimates the HubSpot calls that a step makes for a hundred events.

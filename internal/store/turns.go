@@ -18,6 +18,8 @@ type Turns struct {
 	Running   []RunningPass   `json:"running,omitempty"`
 	// Served is the lane of each rank that had the last turn.
 	Served []event.Lane `json:"served,omitempty"`
+	// Called is the same among the lanes that call users' endpoints, which take turns by themselves.
+	Called []event.Lane `json:"called,omitempty"`
 	// BulkAt is when a bulk lane last had a turn.
 	BulkAt time.Time `json:"bulk_at,omitzero"`
 }
@@ -28,6 +30,8 @@ type RunningPass struct {
 	Lane  event.Lane `json:"lane"`
 	Heavy bool       `json:"heavy,omitempty"`
 	Full  bool       `json:"full,omitempty"`
+	// Calling is set if it calls users' endpoints. It then holds no seat.
+	Calling bool `json:"calling,omitempty"`
 	// First and Last are the positions in the due index of its first and last event.
 	// Other passes leave that range alone.
 	First string `json:"first"`

@@ -86,7 +86,7 @@ func (s *search) ownDueEvents() []*event.Event {
 	var own []*event.Event
 	for _, m := range s.messages {
 		if m.isDue(s.now) && m.event.Connector == s.conn.ID && m.event.Direction == s.Direction {
-			own = append(own, m.event)
+			own = append(own, new(*m.event)) // a copy, since a pass in the background changes its events
 		}
 	}
 	return own

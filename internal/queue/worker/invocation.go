@@ -32,6 +32,11 @@ type invocation struct {
 	began    time.Time
 	messages []*message
 	holds    holds
+	// woken is the ids of the connectors that every round offers a pass.
+	woken      []string
+	background *background
+	// needsSuccessor is set if a calling pass waits for a host, and only a younger invocation can be one.
+	needsSuccessor bool
 }
 
 // Handle is the Lambda handler. It runs passes, and then tells the queue which of the
@@ -40,7 +45,7 @@ type invocation struct {
 func (w *Worker) Handle(ctx context.Context, batch events.SQSEvent) (events.SQSEventResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	inv := &invocation{Worker: w, began: time.Now(), holds: holds{}}
+	inv := &invocation{Worker: w, began: time.Now(), holds: holds{}, background: newBackground()}
 	for _, record := range batch.Records {
 		inv.messages = append(inv.messages, w.decodeMessage(ctx, record))
 	}
@@ -59,15 +64,22 @@ func (inv *invocation) work(ctx context.Context) error {
 	if ranIsolated || err != nil {
 		return errors.Join(err, inv.readEvents(ctx))
 	}
-	woken := inv.wokenConnectors()
-	if len(woken) == 0 {
+	inv.woken = inv.wokenConnectors()
+	if len(inv.woken) == 0 {
 		// After a backlog most messages find their event done, and cost just that one read.
 		return nil
 	}
 	if err := inv.deleteEarly(ctx, (*message).isOnLastReceive); err != nil {
 		return err
 	}
-	return inv.runRounds(ctx, woken)
+	cutShort, err := inv.runRounds(ctx)
+	if inv.background.isBusy() {
+		err = errors.Join(err, inv.awaitBackground(ctx))
+	}
+	if err := errors.Join(err, inv.background.err); err != nil || !cutShort {
+		return err
+	}
+	return inv.handOver(ctx)
 }
 
 // wokenConnectors returns the ids of the connectors that have a wake-up or a due event among the messages.
@@ -82,39 +94,54 @@ func (inv *invocation) wokenConnectors() []string {
 	return ids
 }
 
-// runRounds runs passes until there is nothing to run or to wait for, or startWindow is over.
+// runRounds runs passes until there is nothing to run or to wait for. It reports whether it was cut
+// short instead, by the end of startWindow or to make way for a successor.
 //
 // If no pass can start but the messages' own events are due, it stands by: it pauses and
 // searches again. So a worker is at hand for opt-outs and quiet lanes even when a flood
 // has taken the other seats and has put their messages at the back of a long queue.
-func (inv *invocation) runRounds(ctx context.Context, woken []string) error {
+// A host does the same for as long as any of its passes runs.
+func (inv *invocation) runRounds(ctx context.Context) (cutShort bool, err error) {
 	pause := pauseStep
 	for round := 0; inv.mayStartPass(); round++ {
-		ran, batchFilling, err := inv.runRound(ctx, woken, round)
+		inv.background.collect()
+		inv.needsSuccessor = false
+		ran, batchFilling, err := inv.runRound(ctx, round)
 		readErr := inv.readEvents(ctx)
-		if err := errors.Join(err, readErr); err != nil {
-			return err
+		if err := errors.Join(err, readErr, ctx.Err()); err != nil || inv.background.err != nil {
+			return false, err
 		}
-		if ran {
+		switch {
+		case ran:
 			pause = pauseStep
 			continue
+		case inv.background.isBusy():
+		case inv.needsSuccessor:
+			return true, nil
+		case !batchFilling && !slices.ContainsFunc(inv.messages, inv.awaitsTurn):
+			return false, nil
 		}
-		if !batchFilling && !slices.ContainsFunc(inv.messages, inv.awaitsTurn) {
-			return nil
-		}
-		select {
-		case <-time.After(pause):
-			pause = min(pause+pauseStep, longestPause)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		// The pause ends with startWindow, so that the next host is asked for in time.
+		paused, cancel := context.WithTimeout(ctx, min(pause, startWindow-time.Since(inv.began)))
+		inv.background.await(paused.Done())
+		cancel()
+		pause = min(pause+pauseStep, longestPause)
 	}
-	for _, id := range woken {
-		if err := inv.handOver(ctx, id); err != nil {
-			return fmt.Errorf("hand over the work of connector %s: %w", id, err)
+	return true, nil
+}
+
+// awaitBackground waits for the passes that outlast the search, which may take 40 s. Nothing else
+// must wait that long. So it lets go of the messages, which hold up the later ones of their
+// records, and hands over whatever becomes able to run.
+func (inv *invocation) awaitBackground(ctx context.Context) error {
+	err := inv.deleteEarly(ctx, func(*message) bool { return true })
+	for inv.background.isBusy() {
+		if err == nil {
+			err = inv.handOver(ctx)
 		}
+		inv.background.await(nil)
 	}
-	return nil
+	return errors.Join(err, inv.readEvents(ctx))
 }
 
 func (inv *invocation) mayStartPass() bool { return time.Since(inv.began) < startWindow }
@@ -131,13 +158,13 @@ func (inv *invocation) awaitsTurn(m *message) bool {
 
 // runRound offers one pass to each woken connector and to the round's extra ones. It reports
 // whether it ran any, and whether any lane was skipped only to let its batch fill.
-func (inv *invocation) runRound(ctx context.Context, woken []string, round int) (ran, batchFilling bool, err error) {
+func (inv *invocation) runRound(ctx context.Context, round int) (ran, batchFilling bool, err error) {
 	all, err := connector.List(ctx, inv.Store)
 	if err != nil {
 		return false, false, fmt.Errorf("list the connectors: %w", err)
 	}
 	for i, conn := range all {
-		offered := slices.Contains(woken, conn.ID) || inv.isExtra(i, len(all), round)
+		offered := slices.Contains(inv.woken, conn.ID) || inv.isExtra(i, len(all), round)
 		if !offered || !inv.mayStartPass() {
 			continue
 		}
@@ -150,11 +177,31 @@ func (inv *invocation) runRound(ctx context.Context, woken []string, round int) 
 			continue
 		}
 		ran = true
-		if err := inv.run(ctx, pass); err != nil {
-			return false, false, fmt.Errorf("run a pass for connector %s: %w", conn.ID, err)
+		if err := inv.start(ctx, pass); err != nil {
+			return false, false, err
 		}
 	}
 	return ran, batchFilling, nil
+}
+
+// start runs a pass: in the background if it makes the invocation a host or that is one already,
+// and otherwise to its end.
+func (inv *invocation) start(ctx context.Context, pass *Pass) error {
+	id := pass.Connector.ID
+	run := func() error {
+		if err := inv.run(ctx, pass); err != nil {
+			return fmt.Errorf("run a pass for connector %s: %w", id, err)
+		}
+		return nil
+	}
+	if !pass.calling && !inv.background.isBusy() {
+		return run()
+	}
+	if !slices.Contains(inv.woken, id) {
+		inv.woken = append(inv.woken, id) // other invocations leave its calling lanes to this one
+	}
+	inv.background.start(pass, run)
+	return nil
 }
 
 // isExtra reports whether a round tries the ith of n connectors even without a message
@@ -166,9 +213,18 @@ func (inv *invocation) isExtra(i, n, round int) bool {
 	return round > 0 && (i+offset)%n < extraConnectors
 }
 
-// handOver asks for a new message if a connector still has work that could run now. That
-// work may have no message left, and would otherwise wait up to a minute for the sweep.
-func (inv *invocation) handOver(ctx context.Context, connectorID string) error {
+// handOver asks for a new message for each woken connector that still has work that could run
+// now. That work may have no message left, and would otherwise wait up to a minute for the sweep.
+func (inv *invocation) handOver(ctx context.Context) error {
+	for _, id := range inv.woken {
+		if err := inv.handOverConnector(ctx, id); err != nil {
+			return fmt.Errorf("hand over the work of connector %s: %w", id, err)
+		}
+	}
+	return nil
+}
+
+func (inv *invocation) handOverConnector(ctx context.Context, connectorID string) error {
 	conn, err := connector.Get(ctx, inv.Store, connectorID)
 	if err != nil {
 		return store.IgnoreNotFound(err)
@@ -177,6 +233,7 @@ func (inv *invocation) handOver(ctx context.Context, connectorID string) error {
 	if err != nil {
 		return err
 	}
+	search.forSuccessor = true
 	next, err := search.nextPass(ctx)
 	if next == nil || err != nil {
 		return err

@@ -18,6 +18,8 @@ import (
 type rotation struct {
 	backlog store.Backlog
 	rank    event.Rank
+	// only, if set, confines the rotation to the lanes of one kind that name a flow.
+	only event.Kind
 	// lastServed is the zero Lane if no lane of the rank has had a turn yet.
 	lastServed event.Lane
 
@@ -48,7 +50,7 @@ func (r *rotation) nextDue(ctx context.Context, now time.Time) (lane event.Lane,
 func (r *rotation) next(ctx context.Context) (*store.DueEntry, error) {
 	if !r.wrapped {
 		// The first leg goes from after lastServed to the end of the rank.
-		earliest, err := r.backlog.NextLane(ctx, r.rank, cmp.Or(r.current, r.lastServed))
+		earliest, err := r.after(ctx, cmp.Or(r.current, r.lastServed))
 		beganAtStart := r.lastServed == event.Lane{}
 		if earliest != nil || err != nil || beganAtStart {
 			return earliest, err
@@ -56,8 +58,20 @@ func (r *rotation) next(ctx context.Context) (*store.DueEntry, error) {
 		r.current, r.wrapped = event.Lane{}, true
 	}
 	// The second leg goes from the start of the rank up to and including lastServed.
-	earliest, err := r.backlog.NextLane(ctx, r.rank, r.current)
+	earliest, err := r.after(ctx, r.current)
 	if earliest == nil || earliest.Lane.String() > r.lastServed.String() {
+		return nil, err
+	}
+	return earliest, nil
+}
+
+// after returns the earliest event of the lane that follows lane, or of the first if lane is zero.
+func (r *rotation) after(ctx context.Context, lane event.Lane) (*store.DueEntry, error) {
+	if r.only == "" {
+		return r.backlog.NextLane(ctx, r.rank, lane)
+	}
+	earliest, err := r.backlog.NextLane(ctx, r.rank, cmp.Or(lane, event.Lane{Rank: r.rank, Kind: r.only}))
+	if earliest == nil || earliest.Lane.Kind != r.only {
 		return nil, err
 	}
 	return earliest, nil

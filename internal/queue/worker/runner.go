@@ -52,6 +52,8 @@ type Pass struct {
 	Calls int
 	// full is set on a heavy pass that is as large as its runner allows.
 	full bool
+	// calling is set if its flows call users' endpoints. See calling.go.
+	calling bool
 }
 
 // FailAll gives every event of the pass the same fault.

@@ -10,6 +10,7 @@ import (
 	"spokesync/internal/connector"
 	"spokesync/internal/event"
 	"spokesync/internal/platform/ids"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/store"
 )
 
@@ -18,10 +19,11 @@ import (
 const maxLightPass = 50
 
 // search answers one question for one connector: which events should run next?
-// It answers in three steps, which are the next three functions:
+// It answers in three steps:
 //
 //  1. nextPass tries the ranks in order: opt-outs, then live, then bulk.
-//  2. passInRank tries the lanes of one rank, starting after the lane that had the
+//     Lanes that call users' endpoints take their turns apart from those that need a seat.
+//  2. passInGroup tries the lanes of one group, starting after the lane that had the
 //     last turn, so that one brand's flood cannot keep another brand waiting.
 //  3. passInLane takes the earliest due events of one lane, unless the lane must wait.
 //
@@ -40,12 +42,20 @@ type search struct {
 	// batchFilling is set if a lane was skipped only so that more events can join its
 	// batch. The invocation should then search again soon instead of ending.
 	batchFilling bool
+	// forSuccessor has the search answer for a new invocation, and not for this one.
+	forSuccessor bool
+}
+
+// group is the lanes that take turns with each other.
+type group struct {
+	rank    event.Rank
+	calling bool
 }
 
 // nextPass returns the pass that should run next, or nil if nothing can run now.
 func (s *search) nextPass(ctx context.Context) (*Pass, error) {
-	for _, rank := range ranksInOrder(s.turns, s.now) {
-		pass, err := s.passInRank(ctx, rank)
+	for _, g := range s.groupsInOrder() {
+		pass, err := s.passInGroup(ctx, g)
 		if pass != nil || err != nil {
 			return pass, err
 		}
@@ -53,22 +63,41 @@ func (s *search) nextPass(ctx context.Context) (*Pass, error) {
 	return nil, nil
 }
 
-// passInRank returns a pass from the first lane of a rank that can run, or nil.
+// groupsInOrder is the order in which the groups are offered a turn. Opt-outs are first. A calling
+// pass comes next for an invocation that has none, since any other would keep it from searching
+// until it ends. A host runs all its passes in the background, and puts the seats first.
+func (s *search) groupsInOrder() []group {
+	groups := slicex.Map(ranksInOrder(s.turns, s.now), func(rank event.Rank) group { return group{rank: rank} })
+	if !anyFlowCalls(s.config) {
+		return groups
+	}
+	calling := []group{{event.Live, true}, {event.Bulk, true}}
+	if s.background.isBusy() {
+		return append(groups, calling...)
+	}
+	return slices.Insert(groups, 1, calling...)
+}
+
+// passInGroup returns a pass from the first lane of a group that can run, or nil.
 //
 // It learns of lanes from two sources. The due index knows all of them, but lags behind
 // the table. The invocation's own messages name a few, and are up to date: a message
 // often arrives before the index shows its event.
-func (s *search) passInRank(ctx context.Context, rank event.Rank) (*Pass, error) {
-	ownLanes := s.ownLanes(rank)
+func (s *search) passInGroup(ctx context.Context, g group) (*Pass, error) {
+	isInGroup := func(lane event.Lane) bool { return s.scope(lane).Calls() == g.calling }
+	ownLanes := slicex.Filter(s.ownLanes(g.rank), isInGroup)
 	for _, lane := range ownLanes {
 		// This comes first because the messages need it even if no lane is tried.
 		s.noteWhetherStopped(lane)
 	}
-	if s.conn.Status == connector.Paused || !s.seats().admitsRank(rank) {
+	if s.conn.Status == connector.Paused || !s.admitsGroup(ctx, g) {
 		return nil, nil
 	}
 
-	indexed := rotation{backlog: s.backlog, rank: rank, lastServed: lastServed(s.turns, rank)}
+	indexed := rotation{backlog: s.backlog, rank: g.rank, lastServed: lastServed(s.turns.Served, g.rank)}
+	if g.calling {
+		indexed.only, indexed.lastServed = event.KindFlow, lastServed(s.turns.Called, g.rank)
+	}
 	var tried []event.Lane
 	for {
 		lane, found, err := indexed.nextDue(ctx, s.now)
@@ -77,6 +106,9 @@ func (s *search) passInRank(ctx context.Context, rank event.Rank) (*Pass, error)
 		}
 		if !found {
 			break
+		}
+		if !isInGroup(lane) {
+			continue
 		}
 		tried = append(tried, lane)
 		if pass, err := s.passInLane(ctx, lane); pass != nil || err != nil {
@@ -95,11 +127,39 @@ func (s *search) passInRank(ctx context.Context, rank event.Rank) (*Pass, error)
 	return nil, nil
 }
 
+// admitsGroup reports whether any lane of a group may have a pass in this invocation.
+func (s *search) admitsGroup(ctx context.Context, g group) bool {
+	if !g.calling {
+		return s.seats().admitsRank(g.rank)
+	}
+	// With no open host, the lanes are still searched: passInLane must find out whether one is needed.
+	return s.mayHost(ctx) || !s.callers().hasOpenHost(s.now)
+}
+
+func (s *search) mayHost(ctx context.Context) bool {
+	deadline, _ := ctx.Deadline() // Handle sets one
+	return s.forSuccessor || s.callers().admitsHost(deadline, s.background.has)
+}
+
+// admitsHeavy reports whether a heavy pass may take a seat. An invocation has the memory for one.
+func (s *search) admitsHeavy(rank event.Rank) bool {
+	hasMemory := s.forSuccessor || rank == event.OptOuts || !s.background.holdsHeavySeat()
+	return hasMemory && s.seats().admitsHeavy(rank)
+}
+
+func (s *search) admitsLane(lane event.Lane, calling bool) bool {
+	if calling {
+		return s.callers().admitsLane(lane)
+	}
+	return s.seats().admitsLane(lane)
+}
+
 // passInLane returns a pass of a lane's earliest due events, or nil if the lane must
 // wait. Each early return is one reason to wait, and the cheapest checks come first.
 func (s *search) passInLane(ctx context.Context, lane event.Lane) (*Pass, error) {
 	s.noteWhetherStopped(lane)
-	if connector.Stops(s.conn, lane) || !s.seats().admitsLane(lane) {
+	calling := s.scope(lane).Calls()
+	if connector.Stops(s.conn, lane) || !s.admitsLane(lane, calling) {
 		return nil, nil
 	}
 
@@ -120,7 +180,12 @@ func (s *search) passInLane(ctx context.Context, lane event.Lane) (*Pass, error)
 	}
 
 	lightLimit := min(size.Light, size.Most, maxLightPass)
-	if !s.seats().admitsHeavy(lane.Rank) {
+	if calling {
+		size.Most = s.callers().most(size.Most, lightLimit)
+	} else if !s.admitsHeavy(lane.Rank) {
+		if lane.Rank == event.Bulk {
+			return nil, nil
+		}
 		// The seat that is left is for quiet lanes. A busy lane waits for a heavy one.
 		busy, err := s.hasMoreDueThan(ctx, lane, lightLimit)
 		if busy || err != nil {
@@ -132,6 +197,10 @@ func (s *search) passInLane(ctx context.Context, lane event.Lane) (*Pass, error)
 	if len(events) == 0 || err != nil {
 		return nil, err
 	}
+	if calling && !s.mayHost(ctx) {
+		s.needsSuccessor = true
+		return nil, nil
+	}
 	if s.shouldLetBatchFill(events, size) {
 		s.batchFilling = true
 		return nil, nil
@@ -139,6 +208,10 @@ func (s *search) passInLane(ctx context.Context, lane event.Lane) (*Pass, error)
 
 	pass := s.newPass(lane, limitPassSize(events, size.Most))
 	pass.Heavy = len(pass.Events) > lightLimit || lane.Rank == event.Bulk
+	if calling {
+		// Many may run at once, so each that has a backlog must leave some of the budget to sign-ups.
+		pass.calling, pass.Heavy = true, pass.Heavy || len(pass.Events) == size.Most
+	}
 	pass.full = pass.Heavy && len(pass.Events) == size.Most
 	return pass, nil
 }
@@ -195,7 +268,15 @@ func (s *search) scope(lane event.Lane) Scope {
 }
 
 func (s *search) seats() seats {
-	return seats{limits: seatLimitsOf[s.Direction], running: s.turns.Running}
+	return seats{limits: seatLimitsOf[s.Direction], running: s.running(false)}
+}
+
+func (s *search) callers() callers {
+	return callers{limits: seatLimitsOf[s.Direction], running: s.running(true)}
+}
+
+func (s *search) running(calling bool) []store.RunningPass {
+	return slicex.Filter(s.turns.Running, func(p store.RunningPass) bool { return p.Calling == calling })
 }
 
 // noteWhetherStopped brings a lane's hold up to date with the connector's pause and breakers.

@@ -13,12 +13,14 @@ import (
 	"spokesync/internal/store"
 )
 
+func emptyStore() *store.Store { return store.New(local.InMemory().Table(local.TableOptions{}), nil) }
+
 func liveLane(flow string) event.Lane {
 	return event.Lane{Rank: event.Live, Kind: event.KindFlow, Flow: flow}
 }
 
 func TestARotationVisitsEachDueLaneOnceStartingBehindTheLastServed(t *testing.T) {
-	s, now := store.New(local.InMemory().Table(local.TableOptions{}), nil), time.Now()
+	s, now := emptyStore(), time.Now()
 	for lane, dueAt := range map[event.Lane]time.Time{
 		liveLane("a"): now, liveLane("b"): now, liveLane("c"): now.Add(time.Hour), liveLane("d"): now,
 		{Rank: event.OptOuts, Flow: "x"}: now, {Rank: event.Bulk, Flow: "y"}: now,

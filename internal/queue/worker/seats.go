@@ -6,6 +6,7 @@ import (
 )
 
 // seatLimits says how many passes may run at once for one connector, across all workers.
+// Calling passes take no seat, and are counted apart (calling.go).
 type seatLimits struct {
 	// all limits the passes of every kind.
 	all int
@@ -21,13 +22,15 @@ type seatLimits struct {
 var seatLimitsOf = map[event.Direction]seatLimits{
 	// Two heavy passes use up HubSpot's budget, so more would gain nothing. The third
 	// seat is left to quiet lanes, and the fourth to opt-outs.
-	event.Inbound: {all: 4, ordinary: 3, heavy: 2, perLane: 2},
-	// One slow endpoint of the user's can fill only two of the eight seats.
+	event.Inbound:  {all: 4, ordinary: 3, heavy: 2, perLane: 2},
 	event.Outbound: {all: 8, ordinary: 8, heavy: 6, perLane: 2},
 }
 
-// Seats is the most passes that one connector runs at once in a direction.
+// Seats is the most passes that one connector runs at once in a direction, besides its calling passes.
 func Seats(direction event.Direction) int { return seatLimitsOf[direction].all }
+
+// instances is how many invocations run at once: one more than there are seats, to answer the queue.
+func (l seatLimits) instances() int { return l.all + 1 }
 
 // seats says which further passes may start, given those that are running.
 type seats struct {
@@ -48,26 +51,26 @@ func (s seats) admitsHeavy(rank event.Rank) bool {
 	if !s.hasFreeSeat(rank) {
 		return false
 	}
-	heavy := s.count(func(p store.RunningPass) bool { return p.Heavy })
-	full := s.count(func(p store.RunningPass) bool { return p.Full })
+	heavy := count(s.running, func(p store.RunningPass) bool { return p.Heavy })
+	full := count(s.running, func(p store.RunningPass) bool { return p.Full })
 	return rank == event.OptOuts || heavy+full < s.limits.heavy
 }
 
 // admitsLane reports whether a lane is below its own limit.
 func (s seats) admitsLane(lane event.Lane) bool {
-	return s.count(func(p store.RunningPass) bool { return p.Lane == lane }) < s.limits.perLane
+	return count(s.running, func(p store.RunningPass) bool { return p.Lane == lane }) < s.limits.perLane
 }
 
 func (s seats) hasFreeSeat(rank event.Rank) bool {
 	if len(s.running) >= s.limits.all {
 		return false
 	}
-	ordinary := s.count(func(p store.RunningPass) bool { return p.Lane.Rank != event.OptOuts })
+	ordinary := count(s.running, func(p store.RunningPass) bool { return p.Lane.Rank != event.OptOuts })
 	return rank == event.OptOuts || ordinary < s.limits.ordinary
 }
 
-func (s seats) count(match func(store.RunningPass) bool) (n int) {
-	for _, p := range s.running {
+func count(running []store.RunningPass, match func(store.RunningPass) bool) (n int) {
+	for _, p := range running {
 		if match(p) {
 			n++
 		}

@@ -24,11 +24,16 @@ func ranksInOrder(turns *store.Turns, now time.Time) []event.Rank {
 }
 
 // lastServed is the lane of a rank that had the last turn, or the zero Lane if none has had one.
-func lastServed(turns *store.Turns, rank event.Rank) event.Lane {
-	if i := slices.IndexFunc(turns.Served, func(l event.Lane) bool { return l.Rank == rank }); i >= 0 {
-		return turns.Served[i]
+func lastServed(served []event.Lane, rank event.Rank) event.Lane {
+	if i := slices.IndexFunc(served, func(l event.Lane) bool { return l.Rank == rank }); i >= 0 {
+		return served[i]
 	}
 	return event.Lane{}
+}
+
+// serve makes lane the last served of its rank.
+func serve(served []event.Lane, lane event.Lane) []event.Lane {
+	return append(slices.DeleteFunc(served, func(l event.Lane) bool { return l.Rank == lane.Rank }), lane)
 }
 
 // takeTurn finds a connector's next pass and registers it. The pass is nil if nothing
@@ -48,6 +53,9 @@ func (inv *invocation) takeTurn(ctx context.Context, conn *connector.Connector) 
 		if pass == nil || err != nil {
 			return err
 		}
+		if pass.calling {
+			inv.fitInMemory(ctx, pass)
+		}
 		return inv.register(ctx, search.turns, pass)
 	})
 	return pass, batchFilling, err
@@ -59,13 +67,16 @@ func (w *Worker) register(ctx context.Context, turns *store.Turns, pass *Pass) e
 	deadline, _ := ctx.Deadline() // Handle sets one
 	first, last := pass.Events[0], pass.Events[len(pass.Events)-1]
 	turns.Running = append(turns.Running, store.RunningPass{
-		ID: pass.ID, Lane: pass.Lane, Heavy: pass.Heavy, Full: pass.full, Until: event.Stamp(deadline),
+		ID: pass.ID, Lane: pass.Lane, Heavy: pass.Heavy, Full: pass.full, Calling: pass.calling, Until: event.Stamp(deadline),
 		First: store.Position(first), Last: store.Position(last),
 	})
-	turns.Served = slices.DeleteFunc(turns.Served, func(l event.Lane) bool { return l.Rank == pass.Lane.Rank })
-	turns.Served = append(turns.Served, pass.Lane)
-	if pass.Lane.Rank == event.Bulk {
-		turns.BulkAt = event.Stamp(time.Now())
+	if pass.calling {
+		turns.Called = serve(turns.Called, pass.Lane)
+	} else {
+		turns.Served = serve(turns.Served, pass.Lane)
+		if pass.Lane.Rank == event.Bulk {
+			turns.BulkAt = event.Stamp(time.Now())
+		}
 	}
 	if err := w.Store.Commit(ctx, store.PutTurns(turns)); err != nil {
 		return fmt.Errorf("register a pass of lane %s: %w", pass.Lane, err)

@@ -10,6 +10,7 @@
 //
 //	invocation.go   for up to 15 s, finds a pass and runs it, again and again
 //	search.go       which events the next pass takes (with rotation.go, seats.go and claimable.go)
+//	calling.go      passes that call users' endpoints take no seat, and run side by side (background.go)
 //	turns.go        registers the pass, so that other workers keep off its events
 //	pass.go         leases the events and calls the runner
 //	settle.go       stores each event's result; report.go then tells breakers and observers

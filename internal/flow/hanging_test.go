@@ -1,0 +1,115 @@
+package flow_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"spokesync/internal/app/dev/devtest"
+	"spokesync/internal/event"
+)
+
+const newsBrand = `
+brands:
+  - id: shop
+    hosts: [shop.example.com]
+    hubspot_brand_id: 1000
+    products:
+      news: {subscription_types: [1001]}
+      offers: {subscription_types: [1002], double_opt_in: true}
+`
+
+func hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+
+func TestTenHangingFlowsHoldUpNothingElse(t *testing.T) {
+	const flows, rounds = 10, 7
+	for name, test := range map[string]struct{ inbound, outbound, timeout, backlog int }{
+		"inbound":  {inbound: flows, timeout: 30},
+		"outbound": {outbound: flows, timeout: 30},
+		"both":     {inbound: flows, outbound: flows, timeout: 10, backlog: 60},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// A late answer and then none keep a worker for up to 39 s.
+			steps := []string{postTo("late"), fmt.Sprintf(`{id: s, action: post, url: "https://erp.example.com/hangs", timeout_seconds: %d}`, test.timeout)}
+			config := newsBrand + entities + flowOf("tell", postTo("in")) + flowOn("told", "hubspot", "company.propertyChange", postTo("out"))
+			for i := range test.inbound {
+				config += flowOf(fmt.Sprint("in", i), steps...)
+			}
+			for i := range test.outbound {
+				config += flowOn(fmt.Sprint("out", i), "hubspot", hubSpotEventTypes[i], steps...)
+			}
+			runWith(t, devtest.Options{Config: config}, func(t *testing.T, w *world) {
+				w.handle("late", func(http.ResponseWriter, *http.Request) { time.Sleep(9 * time.Second) })
+				w.handle("hangs", hang)
+				for i := range flows * test.backlog {
+					w.emit(fmt.Sprint("in", i%flows), fmt.Sprint(i), `{}`)
+				}
+				// Work for the hanging flows keeps coming, so that each new invocation finds some.
+				for round := range rounds {
+					began := time.Now()
+					for i := range test.inbound {
+						w.emit(fmt.Sprint("in", i), fmt.Sprint(round, "-", i), `{}`)
+						w.Wait(20 * time.Millisecond)
+					}
+					for i := range test.outbound {
+						w.notify(strings.Replace(changed(fmt.Sprint(100+round*flows+i), "name", "x", "CRM_UI", time.Now()), "company.propertyChange", hubSpotEventTypes[i], 1))
+						w.Wait(20 * time.Millisecond)
+					}
+
+					signUp := w.Subscribe("shop", "news", devtest.Email(round))
+					w.Visit("shop.example.com", "offers", devtest.Email(100+round))
+					w.emit("tell", "the same record", `{}`)
+					w.notify(changed("1", "name", fmt.Sprint(round), "CRM_UI", time.Now()))
+					took := w.Eventually(time.Minute, func() bool {
+						return w.state(signUp) == event.Synced && len(w.HubSpot.Inbox()) > round && len(w.got("in")) > round && len(w.got("out")) > round
+					})
+					t.Logf("round %d took %v", round, took)
+					assert.Less(t, took, 5*time.Second, "a sign-up, a confirmation mail and a healthy post each way")
+					w.Wait(max(9*time.Second-time.Since(began), 0))
+				}
+				assert.GreaterOrEqual(t, len(w.got("hangs")), 2*flows)
+			})
+		})
+	}
+}
+
+var hubSpotEventTypes = []string{
+	"deal.propertyChange", "deal.creation", "deal.deletion", "deal.restore", "ticket.propertyChange",
+	"ticket.creation", "ticket.deletion", "ticket.restore", "product.propertyChange", "product.creation",
+}
+
+func TestASlowEndpointKeepsItsTimeAndAttemptsAmongHangingOnes(t *testing.T) {
+	config := flowOf("slow", `{id: s, action: post, url: "https://erp.example.com/slow", timeout_seconds: 30}`)
+	for i := range 10 {
+		config += flowOf(fmt.Sprint("in", i), postTo("hangs"))
+	}
+	run(t, config, func(t *testing.T, w *world) {
+		w.handle("hangs", hang)
+		w.handle("slow", func(http.ResponseWriter, *http.Request) { time.Sleep(29 * time.Second) })
+		var hanging, slow []string
+		w.Pause()
+		for i := range 10 {
+			hanging = append(hanging, w.emit(fmt.Sprint("in", i), fmt.Sprint("h", i), `{}`))
+		}
+		for i := range 50 {
+			slow = append(slow, w.emit("slow", fmt.Sprint(i), `{}`))
+		}
+		w.Resume()
+
+		w.Wait(90 * time.Second)
+		for _, id := range slow {
+			assert.Equal(t, "success", w.Ending(id))
+		}
+		assert.Len(t, w.got("slow"), len(slow))
+		w.Drain()
+		for _, id := range hanging {
+			assert.Equal(t, "parked target_timeout", w.Ending(id))
+		}
+		assert.Len(t, w.got("hangs"), 5*len(hanging))
+		assert.Zero(t, w.DeadLetters())
+	})
+}
