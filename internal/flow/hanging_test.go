@@ -98,9 +98,10 @@ func TestASlowEndpointKeepsItsTimeAndAttemptsAmongHangingOnes(t *testing.T) {
 		for i := range 50 {
 			slow = append(slow, w.emit("slow", fmt.Sprint(i), `{}`))
 		}
+		w.Wait(time.Second)
 		w.Resume()
 
-		w.Wait(90 * time.Second)
+		w.Wait(62 * time.Second)
 		for _, id := range slow {
 			assert.Equal(t, "success", w.Ending(id))
 		}

@@ -24,6 +24,7 @@ type job struct {
 
 	envelope event.Envelope
 	scope    expr.Scope
+	budget   expr.Budget
 	progress progress
 	runs     []*flowRun
 	// records holds the targets whose HubSpot ids this attempt has learned, so that a link
@@ -49,6 +50,11 @@ func (j *job) begin() (err error) {
 	case j.envelope.IsScrubbed():
 		j.skip(CodeErased)
 		return nil
+	case j.envelope.Defect != nil:
+		for _, f := range flows {
+			j.runs = append(j.runs, newFlowRun(j, f)) // so that the row names its flows
+		}
+		return permanent(j.envelope.Defect.Code, "%s", j.envelope.Defect.Detail)
 	case len(flows) == 0:
 		j.skip(CodeNoFlow)
 		return nil
@@ -56,7 +62,7 @@ func (j *job) begin() (err error) {
 	if j.scope.Data, err = expr.Parse(j.envelope.Data); err != nil {
 		return err
 	}
-	j.scope.Event = expr.Of(j.header())
+	j.scope.Event, j.scope.Budget = expr.Of(j.header()), &j.budget
 	j.records = map[recordName]*target{}
 	if len(e.Progress) > 0 {
 		if err := json.Unmarshal(e.Progress, &j.progress); err != nil {

@@ -110,10 +110,10 @@ func (r *Runner) Run(ctx context.Context, claimed *worker.Pass) [][]event.Outcom
 	}
 	jobs := p.load(ctx, claimed.Events)
 	fanout.Run(readsAtOnce, jobs, func(j *job) { p.checkBeforeRun(ctx, j) })
-	round := nextRound(jobs)
+	round := affordableRound(jobs)
 	for len(round) > 0 {
 		fanout.Run(len(round), round, func(group []*target) { p.perform(ctx, group) })
-		round = nextRound(jobs)
+		round = affordableRound(jobs)
 		if len(round) == 0 {
 			break // the worker saves the last round's progress, together with the outcomes
 		}

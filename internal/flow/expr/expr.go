@@ -1,6 +1,8 @@
 // Package expr holds all use of CEL, the language of a config's expressions. Start at Compile
 // and Program.Eval. value.go converts between users' JSON and CEL's values, and number.go
 // replaces CEL's arithmetic with an exact one, so that prices and long ids keep their digits.
+// meter.go has a program pay for its work beforehand, at the prices in prices.go, out of the
+// event's budget (budget.go).
 package expr
 
 import (
@@ -13,14 +15,10 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
 )
 
-const (
-	maxSourceLength = 10_000
-	// maxCost is about one unit for each operation: enough for a thousand items
-	// of a hundred operations each, and over in a fraction of a second.
-	maxCost = 200_000
-)
+const maxSourceLength = 10_000
 
 // ErrAbsent means that an expression read a key which its data does not have.
 var ErrAbsent = errors.New("no such key")
@@ -31,6 +29,27 @@ var ErrNotCEL = errors.New("is no CEL expression")
 // Scope is what an expression can read.
 type Scope struct {
 	Event, Data, Steps, Item Value
+	// Budget is that of the event. If it is nil, each evaluation has a full one.
+	Budget *Budget
+}
+
+// activation gives CEL the variables of a scope.
+type activation struct{ Scope }
+
+func (*activation) Parent() interpreter.Activation { return nil }
+
+func (a *activation) ResolveName(name string) (any, bool) {
+	switch name {
+	case "event":
+		return a.Event.cel(), true
+	case "data":
+		return a.Data.cel(), true
+	case "steps":
+		return a.Steps.cel(), true
+	case "item":
+		return a.Item.cel(), true
+	}
+	return a.Budget, name == budgetName
 }
 
 // Program is a compiled expression. It is safe for concurrent use.
@@ -69,7 +88,7 @@ func Compile(source string, underEach bool) (*Program, error) {
 	if issues.Err() != nil {
 		return nil, typeError(issues.Errors()[0])
 	}
-	program, err := env.Program(tree, cel.CostLimit(maxCost))
+	program, err := metered(env, tree)
 	return &Program{checked: tree, program: program}, err
 }
 
@@ -119,15 +138,23 @@ func (p *Program) mayBe(kind types.Kind) bool {
 	return gives == kind || gives == types.DynKind
 }
 
-// Eval evaluates the expression.
+// Eval evaluates the expression. It fails with ErrTooCostly before it would exceed the scope's budget.
 func (p *Program) Eval(s Scope) (Value, error) {
-	result, _, err := p.program.Eval(map[string]any{"event": s.Event.cel(), "data": s.Data.cel(), "steps": s.Steps.cel(), "item": s.Item.cel()})
+	if s.Budget == nil {
+		s.Budget = new(Budget)
+	}
+	s.Budget.beforeExpression = s.Budget.spent
+	result, _, err := p.program.Eval(&activation{s})
+	if _, refused := errors.AsType[interpreter.EvalCancelledError](err); refused {
+		s.Budget.refusals++
+		return Value{}, ErrTooCostly
+	}
 	if err != nil {
 		// CEL has no type for this error.
 		if key, missing := strings.CutPrefix(err.Error(), ErrAbsent.Error()); missing {
-			return Value{}, fmt.Errorf("%w%s", ErrAbsent, key)
+			return Value{}, fmt.Errorf("%w%.300s", ErrAbsent, key)
 		}
-		return Value{}, err
+		return Value{}, fmt.Errorf("%.300s", err.Error()) // it may quote a value of any length
 	}
 	if optional, ok := result.(*types.Optional); ok {
 		if !optional.HasValue() {

@@ -58,12 +58,13 @@ func TestWhatIsAbsentIsToldFromWhatFails(t *testing.T) {
 		assert.ErrorIs(t, err, ErrAbsent, source)
 	}
 	for source, want := range map[string]string{
-		`data.zip + 1`:                                     "does not take string and int",
-		`data.price / 0`:                                   "division by zero",
-		`data.huge * data.huge`:                            "does not take",
-		`data.long + data.long`:                            "joins at most",
-		`data.many.map(n, data.long)`:                      "more than 1024 KB",
-		`data.many.map(a, data.many.map(b, a + b)).size()`: "cost limit",
+		`data.zip + 1`:                "does not take string and int",
+		`data.price / 0`:              "division by zero",
+		`data.huge * data.huge`:       "does not take",
+		`data.long + data.long`:       "joins at most",
+		`data.many.map(n, data.long)`: "too costly",
+		`["%s%s".format([data.long, data.long])].map(s, [s, s, s, s, s, s, s, s]).map(l, [l, l])`: "more than 1024 KB",
+		`data.many.map(a, data.many.map(b, a + b)).size()`:                                        "too costly",
 	} {
 		_, err := evaluate(t, source)
 		assert.ErrorContains(t, err, want, source)

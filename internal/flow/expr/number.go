@@ -1,9 +1,12 @@
 package expr
 
 import (
+	"cmp"
+	"math"
 	"math/big"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
@@ -90,6 +93,60 @@ func bothToRat(a, b ref.Val) (x, y *big.Rat, ok bool) {
 	return x, y, aIsNumber && bIsNumber
 }
 
+func isFraction(v ref.Val) bool { return v.Type() == types.DoubleType }
+
+// nearest returns the double that is nearest to a number, and whether v is a number at all.
+func nearest(v ref.Val) (types.Double, bool) {
+	switch v := v.(type) {
+	case decimal:
+		return v.Double, true
+	case types.Double:
+		return v, true
+	case types.Int:
+		return types.Double(v), true
+	case types.Uint:
+		return types.Double(v), true
+	}
+	return 0, false
+}
+
+// needsExactOrder reports whether two numbers are too close for their doubles to tell their order.
+func needsExactOrder(a, b ref.Val) bool {
+	if !isFraction(a) && !isFraction(b) {
+		return false
+	}
+	x, aIsNumber := nearest(a)
+	y, bIsNumber := nearest(b)
+	return aIsNumber && bIsNumber && x == y && (!isShort(a) || !isShort(b))
+}
+
+// isShort reports whether no other short number shares v's double, which holds 15 digits.
+func isShort(v ref.Val) bool {
+	if d, ok := v.(decimal); ok {
+		return len(d.digits) <= 15 && !strings.ContainsAny(d.digits, "eE")
+	}
+	x, _ := nearest(v)
+	return max(x, -x) < 1e15
+}
+
+// compareNumbers orders two numbers of which at least one is a fraction. It reports false for any
+// other two values, which CEL compares rightly itself.
+func compareNumbers(a, b ref.Val) (order int, ok bool) {
+	if !isFraction(a) && !isFraction(b) {
+		return 0, false
+	}
+	if needsExactOrder(a, b) {
+		x, y, ok := bothToRat(a, b)
+		if !ok {
+			return 0, false
+		}
+		return x.Cmp(y), true
+	}
+	x, aIsNumber := nearest(a)
+	y, bIsNumber := nearest(b)
+	return cmp.Compare(x, y), aIsNumber && bIsNumber && !math.IsNaN(float64(x)) && !math.IsNaN(float64(y))
+}
+
 // maxPlaces is where a fraction that never ends is cut.
 const maxPlaces = 16
 
@@ -162,8 +219,7 @@ func arithmetic[T any](exact func(z, x, y *big.Rat) *big.Rat, standard func(T, r
 	}
 }
 
-// add is CEL's + with a limit on the length of the text or list that it makes. The cost limit
-// counts a join as one operation, so it would not stop one from filling the memory.
+// add is CEL's + with a limit on the length of the text or list that it makes.
 func add(a traits.Adder, b ref.Val) ref.Val {
 	sum := a.Add(b)
 	var size int
@@ -176,6 +232,12 @@ func add(a traits.Adder, b ref.Val) ref.Val {
 	if size > maxJoined {
 		return types.NewErr("+ joins at most %d bytes or items", maxJoined)
 	}
+	if list, ok := sum.(traits.Lister); ok {
+		// CEL's sum only points at its two parts, so each + would make every later read slower.
+		items := make([]ref.Val, 0, size)
+		eachItem(list, func(item ref.Val) { items = append(items, item) })
+		return types.NewRefValList(types.DefaultTypeAdapter, items)
+	}
 	return sum
 }
 
@@ -183,7 +245,7 @@ func add(a traits.Adder, b ref.Val) ref.Val {
 const maxJoined = 65_536
 
 func divide(a, b ref.Val) ref.Val {
-	if divisor, ok := toRat(b); ok && divisor.Sign() == 0 {
+	if divisor, ok := nearest(b); ok && divisor == 0 {
 		return types.NewErr("division by zero")
 	}
 	return arithmetic((*big.Rat).Quo, traits.Divider.Divide)(a, b)
@@ -191,8 +253,8 @@ func divide(a, b ref.Val) ref.Val {
 
 func ordering(holds func(order int) bool) func(a, b ref.Val) ref.Val {
 	return func(a, b ref.Val) ref.Val {
-		if x, y, ok := bothToRat(a, b); ok {
-			return types.Bool(holds(x.Cmp(y)))
+		if order, ok := compareNumbers(a, b); ok {
+			return types.Bool(holds(order))
 		}
 		if comparer, ok := a.(traits.Comparer); ok {
 			if order, ok := comparer.Compare(b).(types.Int); ok {
@@ -204,8 +266,8 @@ func ordering(holds func(order int) bool) func(a, b ref.Val) ref.Val {
 }
 
 func equal(a, b ref.Val) ref.Val {
-	if x, y, ok := bothToRat(a, b); ok {
-		return types.Bool(x.Cmp(y) == 0)
+	if order, ok := compareNumbers(a, b); ok {
+		return types.Bool(order == 0)
 	}
 	if d, ok := a.(decimal); ok {
 		a = d.Double

@@ -40,10 +40,14 @@ func (w *Worker) settle(ctx context.Context, pass *Pass, outcomes [][]event.Outc
 func (w *Worker) wakeForEarlyRetries(events []*event.Event, now time.Time) {
 	woken := map[time.Time]bool{}
 	for _, e := range events {
-		early := e.State == event.Retryable && outbox.BeforeNextSweep(e.DueAt.Sub(now), w.Speed)
-		if early && !woken[e.DueAt] {
+		dueAt := e.DueAt
+		if e.State == event.Queued {
+			dueAt = now // the pass had no time left for it
+		}
+		runsAgain := e.State == event.Retryable || e.State == event.Queued
+		if runsAgain && outbox.BeforeNextSweep(dueAt.Sub(now), w.Speed) && !woken[dueAt] {
 			e.Wake = true
-			woken[e.DueAt] = true
+			woken[dueAt] = true
 		}
 	}
 }
