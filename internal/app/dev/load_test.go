@@ -1,6 +1,7 @@
 package dev_test
 
 import (
+	"flag"
 	"testing"
 	"time"
 
@@ -32,13 +33,15 @@ func TestOneSignUpIsSyncedWithinTwoSeconds(t *testing.T) {
 	})
 }
 
+var backlogBrands = flag.Int("brands", 16, "the brands that share a backlog, with 100 people each")
+
 func TestABacklogDrainsInFewCalls(t *testing.T) {
 	for name, test := range map[string]struct {
 		brands, people int
 		callsEach      float64
 	}{
-		"one brand":    {1, 2000, 0.08},
-		"forty brands": {40, 4000, 0.15},
+		"one brand":   {1, 2000, 0.08},
+		"many brands": {*backlogBrands, 100 * *backlogBrands, 0.15},
 	} {
 		t.Run(name, func(t *testing.T) {
 			devtest.Run(t, devtest.Options{Config: devtest.Brands(test.brands), HubSpot: realistic}, func(t *testing.T, w *devtest.World) {

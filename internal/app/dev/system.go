@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -42,7 +43,11 @@ type Feed interface {
 // System is every function, wired to one Env.
 type System struct {
 	http.Handler
-	Env     app.Env
+	Env app.Env
+	// SkippedMinutes is how many ticks of the minute's schedule are left out after each that runs.
+	// Tests set it to let idle hours pass cheaply.
+	SkippedMinutes atomic.Int64
+
 	feed    Feed
 	backend *backend.Backend
 }

@@ -120,7 +120,13 @@ func (s *System) runSchedule(ctx context.Context, r *reconciler.Reconciler, sche
 	var runs sync.WaitGroup
 	defer runs.Wait()
 	running := make(chan struct{}, 2)
+	var skipped int64
 	every(ctx, s.Env.Speed.Scale(interval), schedule == reconciler.Minute, func() {
+		if schedule == reconciler.Minute && skipped < s.SkippedMinutes.Load() {
+			skipped++
+			return
+		}
+		skipped = 0
 		select {
 		case running <- struct{}{}:
 			runs.Go(func() {

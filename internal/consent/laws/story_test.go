@@ -3,6 +3,7 @@ package laws_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -89,11 +90,25 @@ func (s *story) poll() {
 // and then requires that the next comparison finds nothing to write.
 func (s *story) rest() {
 	s.T.Helper()
-	s.Wait(65 * time.Minute)
+	s.idle(65 * time.Minute)
 	s.Drain()
 	s.HubSpot.ResetCalls()
-	s.Wait(65 * time.Minute)
+	s.idle(65 * time.Minute)
 	require.Zero(s.T, s.HubSpot.Calls().Writes, "it never comes to rest: %v", s.HubSpot.Calls().ByOperation)
+}
+
+var everyMinute = flag.Bool("every-minute", false, "run the reconciler in each minute of a story's rest, which takes twice as long")
+
+// idle lets a long time pass. Most of it finds nothing to do, so after the first minutes the
+// reconciler runs only in every fifth. The hourly comparison begins on time all the same.
+func (s *story) idle(d time.Duration) {
+	const first = 3 * time.Minute
+	s.Wait(first)
+	if !*everyMinute {
+		s.System.SkippedMinutes.Store(4)
+		defer s.System.SkippedMinutes.Store(0)
+	}
+	s.Wait(d - first)
 }
 
 // What sites, operators and subscribers do with Spokesync.

@@ -3,6 +3,7 @@ package importer_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -187,7 +188,7 @@ func liveHeap() uint64 {
 	return stats.HeapAlloc
 }
 
-// weigher notes the live heap at every twentieth page.
+// weigher notes the live heap at every tenth page.
 type weigher struct {
 	next  http.RoundTripper
 	pages int
@@ -195,19 +196,22 @@ type weigher struct {
 }
 
 func (m *weigher) RoundTrip(r *http.Request) (*http.Response, error) {
-	if m.pages++; m.pages%20 == 0 {
+	if m.pages++; m.pages%10 == 0 {
 		m.heaps = append(m.heaps, liveHeap())
 	}
 	return m.next.RoundTrip(r)
 }
 
+var rowCount = flag.Int("rows", 30_000, "the rows of the file that must take constant memory; 100000 takes most of a minute with -race")
+
 // The run is dry, since the table of a test is on the same heap.
-func TestAHundredThousandRowsTakeConstantMemory(t *testing.T) {
+func TestALargeFileTakesConstantMemory(t *testing.T) {
 	devtest.Run(t, devtest.Options{}, func(t *testing.T, w *devtest.World) {
-		args, scales := importOf(t, subscribers(100_000)), &weigher{next: w.System}
+		args, scales := importOf(t, subscribers(*rowCount)), &weigher{next: w.System}
 		before := liveHeap()
 		_, stdout, stderr := execute(t.Context(), scales, append(args, "--dry-run")...)
-		require.Contains(t, stdout, "100,000 to send", stderr)
-		assert.Less(t, slices.Max(scales.heaps), before+2<<20, "the file alone has 3 MB")
+		require.Contains(t, stdout, fmt.Sprintf("%d,%03d to send", *rowCount/1000, *rowCount%1000), stderr)
+		assert.Less(t, slices.Max(scales.heaps), before+1280<<10, "a page takes 700 KB, and the file alone has 900 KB or more")
+		assert.Less(t, scales.heaps[len(scales.heaps)-1], scales.heaps[0]+uint64(*rowCount*8), "nothing is kept for each row")
 	})
 }
