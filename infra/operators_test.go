@@ -67,6 +67,21 @@ func rangeReplay(t *testing.T, d *deployment) {
 	assert.Len(t, d.list("~/sync-events?external_id=A-1"), 2)
 }
 
+// The admin function reads HubSpot for a load, and the reconciler takes up one that it could not finish.
+func loading(t *testing.T, d *deployment) {
+	d.settles(d.order("L-1", 10), "synced")
+	deals := float64(d.hubspot.Count("deals"))
+	d.hubspot.Inject(sandbox.Fault{Method: http.MethodGet, Path: "/deals", Status: http.StatusServiceUnavailable})
+	job := d.operate(http.StatusAccepted, "POST ~/loads", `{"entity": "order"}`)
+	d.hubspot.ClearFaults()
+	assert.Subset(t, job, map[string]any{"status": "running", "total": deals, "processed": 0.0})
+
+	d.Tick("rate(1 minute)")
+	d.Drain()
+	assert.Subset(t, d.list("~/replay-jobs")[0], map[string]any{"status": "completed", "processed": deals})
+	assert.Len(t, d.list("~/sync-events?flow=loaded-orders&status=success"), int(deals))
+}
+
 // The reconciler archives what is owed, takes up a replay that could not begin, and deletes what has expired.
 func archiveOutage(t *testing.T, d *deployment) {
 	const expired = "7d/default/2020-01-01/00/00/00.000-evt_old.inbound"

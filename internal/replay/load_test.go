@@ -83,12 +83,8 @@ func load(w *devtest.World, body string) devtest.Answer {
 
 func delivered(w *devtest.World, job admin.ReplayJob) admin.ReplayJob {
 	w.T.Helper()
-	for minutes := 0; jobNow(w, job.ID).Status == admin.JobRunning; minutes++ {
-		require.Less(w.T, minutes, 10, "the job does not end")
-		w.Wait(time.Minute)
-	}
-	w.Drain()
-	return jobNow(w, job.ID)
+	job, _ = finished(w, job.ID)
+	return job
 }
 
 func TestALoadSendsEachRecordWithItsProperties(t *testing.T) {
@@ -185,13 +181,15 @@ func TestALoadWaitsOutWhateverStopsIt(t *testing.T) {
 		job := started(load(w, `{"entity": "firm", "pace_events_per_minute": 2}`))
 		waitsFor := func(cause string) {
 			t.Helper()
-			w.Wait(time.Minute)
-			assert.Contains(t, jobNow(w, job.ID).Waiting, cause)
+			w.Eventually(2*time.Minute, func() bool { return strings.Contains(jobNow(w, job.ID).Waiting, cause) })
 			assert.Equal(t, 2, jobNow(w, job.ID).Replayed)
 		}
-		for status, cause := range map[int]string{503: "could not be read", 429: "rate limited", 403: "crm.objects.companies.read"} {
-			w.HubSpot.Inject(sandbox.Fault{Path: "/companies", Status: status})
-			waitsFor(cause)
+		for _, trouble := range []struct {
+			status int
+			cause  string
+		}{{503, "(HTTP 503)"}, {429, "rate limited"}, {403, "crm.objects.companies.read"}} {
+			w.HubSpot.Inject(sandbox.Fault{Path: "/companies", Status: trouble.status})
+			waitsFor(trouble.cause)
 			w.HubSpot.ClearFaults()
 		}
 		w.Pause()

@@ -87,7 +87,11 @@ func unreadable(err error) error {
 		return errOutOfTime
 	}
 	cause := cmp.Or(fault.Detail, strings.ReplaceAll(fault.Code, "_", " "))
-	return problem.New(problem.Unavailable, fault.Code, "HubSpot could not be read: "+cause)
+	message := "HubSpot could not be read"
+	if fault.Status != 0 {
+		message += fmt.Sprintf(" (HTTP %d)", fault.Status)
+	}
+	return problem.New(problem.Unavailable, fault.Code, message+": "+cause)
 }
 
 // accept stores a record's event, and returns its id. That follows from the job and the record, so
