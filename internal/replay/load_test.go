@@ -254,7 +254,7 @@ func TestALoadedContactIsExportedAndErasedAndThenLeftOut(t *testing.T) {
 func TestARecordTooLargeToKeepEndsAsAFailedRow(t *testing.T) {
 	whileLoading(t, devtest.Options{}, func(t *testing.T, w *devtest.World, erp *inbox) {
 		notes := map[string]string{}
-		for _, name := range strings.Fields("a b c d e") {
+		for _, name := range []string{"a", "b", "c", "d", "e"} {
 			require.NoError(t, w.HubSpot.AddProperty("companies", sandbox.Property{Name: name, Type: "string"}))
 			notes[name] = strings.Repeat("x", 60_000)
 		}
