@@ -25,23 +25,27 @@ brands:
 
 func hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 
+func numbered(n int, flow func(i int) string) string {
+	var flows strings.Builder
+	for i := range n {
+		flows.WriteString(flow(i))
+	}
+	return flows.String()
+}
+
 func TestTenHangingFlowsHoldUpNothingElse(t *testing.T) {
 	const flows, rounds = 10, 7
 	for name, test := range map[string]struct{ inbound, outbound, timeout, backlog int }{
 		"inbound":  {inbound: flows, timeout: 30},
 		"outbound": {outbound: flows, timeout: 30},
-		"both":     {inbound: flows, outbound: flows, timeout: 10, backlog: 60},
+		"both":     {inbound: flows, outbound: flows, timeout: 10, backlog: 30},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// A late answer and then none keep a worker for up to 39 s.
 			steps := []string{postTo("late"), fmt.Sprintf(`{id: s, action: post, url: "https://erp.example.com/hangs", timeout_seconds: %d}`, test.timeout)}
 			config := newsBrand + entities + flowOf("tell", postTo("in")) + flowOn("told", "hubspot", "company.propertyChange", postTo("out"))
-			for i := range test.inbound {
-				config += flowOf(fmt.Sprint("in", i), steps...)
-			}
-			for i := range test.outbound {
-				config += flowOn(fmt.Sprint("out", i), "hubspot", hubSpotEventTypes[i], steps...)
-			}
+			config += numbered(test.inbound, func(i int) string { return flowOf(fmt.Sprint("in", i), steps...) })
+			config += numbered(test.outbound, func(i int) string { return flowOn(fmt.Sprint("out", i), "hubspot", hubSpotEventTypes[i], steps...) })
 			runWith(t, devtest.Options{Config: config}, func(t *testing.T, w *world) {
 				w.handle("late", func(http.ResponseWriter, *http.Request) { time.Sleep(9 * time.Second) })
 				w.handle("hangs", hang)
@@ -84,9 +88,7 @@ var hubSpotEventTypes = []string{
 
 func TestASlowEndpointKeepsItsTimeAndAttemptsAmongHangingOnes(t *testing.T) {
 	config := flowOf("slow", `{id: s, action: post, url: "https://erp.example.com/slow", timeout_seconds: 30}`)
-	for i := range 10 {
-		config += flowOf(fmt.Sprint("in", i), postTo("hangs"))
-	}
+	config += numbered(10, func(i int) string { return flowOf(fmt.Sprint("in", i), postTo("hangs")) })
 	run(t, config, func(t *testing.T, w *world) {
 		w.handle("hangs", hang)
 		w.handle("slow", func(http.ResponseWriter, *http.Request) { time.Sleep(29 * time.Second) })

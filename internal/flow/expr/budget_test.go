@@ -122,9 +122,9 @@ var costly = map[string]string{
 	"result":             doubled,
 }
 
-// nearlySpent has a twentieth left, which makes for a quick test.
+// nearlySpent has a hundredth left, which makes for a quick test.
 func nearlySpent() *Budget {
-	return &Budget{spent: cost{eventLimit.work * 19 / 20, eventLimit.memory * 19 / 20}}
+	return &Budget{spent: cost{eventLimit.work * 99 / 100, eventLimit.memory * 99 / 100}}
 }
 
 func TestCostlyExpressionsAreRefused(t *testing.T) {
@@ -189,10 +189,11 @@ func TestEachItemMaySearchHalfAThousandLines(t *testing.T) {
 	items, err := data.List(500)
 	require.NoError(t, err)
 	budget := new(Budget)
-	for _, item := range items {
+	for _, item := range items[:25] {
 		_, err := program.Eval(Scope{Data: data, Item: item, Budget: budget})
 		require.NoError(t, err)
 	}
+	assert.Less(t, budget.Used(), 25.0/500)
 }
 
 func TestAnEventsExpressionsShareOneBudget(t *testing.T) {

@@ -29,8 +29,8 @@ func TestCallingPassesLeaveRoomForOtherLanes(t *testing.T) {
 func TestHostsBeginTwelveSecondsApart(t *testing.T) {
 	now := time.Now()
 	c := callers{limits: seatLimitsOf[event.Inbound], running: []store.RunningPass{{ID: "p", Until: now}}}
-	for later, want := range map[time.Duration]bool{-12: true, -11: false, 0: false, 11: false, 12: true} {
-		assert.Equal(t, want, c.admitsHost(now.Add(later*time.Second), func(string) bool { return false }), later)
+	for later, want := range map[int]bool{-12: true, -11: false, 0: false, 11: false, 12: true} {
+		assert.Equal(t, want, c.admitsHost(now.Add(time.Duration(later)*time.Second), func(string) bool { return false }), later)
 	}
 	assert.True(t, c.admitsHost(now, func(id string) bool { return id == "p" }))
 }
