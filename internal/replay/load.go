@@ -81,7 +81,7 @@ func loadable(cfg *config.Config, name string) (*config.Entity, error) {
 		}
 		return nil, problem.New(problem.NotFound, "entity_not_found", message)
 	}
-	if len(cfg.Matching(event.SourceHubSpot, entity.LoadedType())) == 0 {
+	if !cfg.CanLoad(entity) {
 		return nil, problem.New(problem.Conflict, "no_flow",
 			fmt.Sprintf("No enabled flow takes the records. Publish one with source: %s and event_type: %s.", event.SourceHubSpot, entity.LoadedType()))
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"spokesync/internal/app"
+	"spokesync/internal/app/dev/dashboardtest"
 	"spokesync/internal/app/dev/devtest"
 	"spokesync/internal/hubspot/sandbox"
 	"spokesync/internal/platform"
@@ -99,6 +100,7 @@ func TestALoadSendsEachRecordWithItsProperties(t *testing.T) {
 			"properties": {"name": "A & <B>", "domain": "a.example", "erp_id": null}}`, erp.received()[0])
 		assert.Len(t, listed(w, "flow=firms&external_id="+id), 1)
 		assert.Contains(t, w.Admin(http.MethodGet, "/api/admin/audit?action=load.start", "").Field("items"), job.ID)
+		assert.Regexp(t, `(?s)Load of firm.*1 of 1.*1 succeeded`, dashboardtest.SignIn(w, devtest.AdminToken).Get("/replays"))
 
 		delivered(w, started(load(w, `{"entity": "firm"}`)))
 		assert.Len(t, erp.received(), 2, "another load has ids of its own")

@@ -54,6 +54,11 @@ func requiredScopes(cfg *config.Config) []string {
 		use(step.Entity, step.Action != config.Find)
 		use(step.To, true)
 	}
+	for _, entity := range cfg.Entities {
+		if cfg.CanLoad(&entity) {
+			use(entity.Name, false)
+		}
+	}
 	// HubSpot notifies an app only of the records that it may read.
 	for _, s := range subscriptionsOf(cfg).crmObjects {
 		if objectType := config.NormalType(s.ObjectType); !writes[objectType] {

@@ -60,7 +60,9 @@ entities:
   - {name: item, object_type: line_item, identity: {property: item_id, value: event.external_id}}
   - {name: case, object_type: ticket, identity: {property: case_id, value: event.external_id}}
   - {name: pet, object_type: 2-123, identity: {property: pet_id, value: event.external_id}}
+  - {name: offer, object_type: quotes, identity: {property: offer_id, value: event.external_id}}
 flows:
+  - {name: offers, source: hubspot, event_type: offer.loaded, steps: [{id: tell, action: post, url: "https://erp.example.com"}]}
   - name: orders
     source: shop
     event_type: order.created
@@ -86,9 +88,9 @@ func TestTheProjectHasTheScopesAndWebhooksOfTheTierAndConfig(t *testing.T) {
 		assert.Equal(t, []string{
 			"communication_preferences.read", "communication_preferences.write", "crm.lists.read", "crm.lists.write",
 			"crm.objects.companies.read", "crm.objects.contacts.read", "crm.objects.contacts.write", "crm.objects.custom.read",
-			"crm.objects.deals.read", "crm.objects.deals.write", "crm.objects.line_items.read", "crm.objects.line_items.write",
+			"crm.objects.deals.read", "crm.objects.deals.write", "crm.objects.line_items.read", "crm.objects.line_items.write", "crm.objects.quotes.read",
 			"crm.schemas.companies.read", "crm.schemas.contacts.read", "crm.schemas.contacts.write", "crm.schemas.custom.read",
-			"crm.schemas.deals.read", "crm.schemas.deals.write", "crm.schemas.line_items.read", "e-commerce", "oauth", "tickets",
+			"crm.schemas.deals.read", "crm.schemas.deals.write", "crm.schemas.line_items.read", "crm.schemas.quotes.read", "e-commerce", "oauth", "tickets",
 		}, app.Config.Auth.RequiredScopes)
 	}
 
