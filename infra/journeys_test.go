@@ -39,6 +39,7 @@ func TestJourneys(t *testing.T) {
 		{"row replay", rowReplay},
 		{"range replay", rangeReplay},
 		{"archive outage", archiveOutage},
+		{"load", loading},
 		{"erasure", erasure},
 		{"dead letters", deadLetterQueues},
 		{"dashboard", dashboardPages},

@@ -23,6 +23,11 @@ flows:
     event_type: order.created
     steps:
       - {id: save, action: upsert, entity: order}
+  - name: loaded-orders
+    source: hubspot
+    event_type: order.loaded
+    steps:
+      - {id: save, action: update, entity: order, identity: data.properties.order_no, fields: {dealname: data.properties.order_no}}
   - name: jobs
     source: hubspot
     event_type: contact.propertyChange

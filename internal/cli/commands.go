@@ -25,9 +25,6 @@ func commands(in *invocation) []*cobra.Command {
 		in.replayCommand(),
 		in.dismissCommand(),
 		in.deadLettersCommand(),
-
-		// Records.
-		in.eventsCommand(),
 		in.loadCommand(),
 
 		// People.

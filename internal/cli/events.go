@@ -9,10 +9,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func (in *invocation) eventsCommand() *cobra.Command {
-	return group("events", "Send events to the connector's flows", in.sendEventsCommand())
-}
-
 func (in *invocation) sendEventsCommand() *cobra.Command {
 	s, zone := &eventSender{in: in}, ""
 	cmd := &cobra.Command{

@@ -9,6 +9,8 @@ import (
 
 const (
 	maxSteps = 50
+	// maxMatch is how many filters one search of HubSpot's has room for.
+	maxMatch = 5
 	// MaxLabelBytes limits an event's source and its type.
 	MaxLabelBytes = 128
 )
@@ -48,6 +50,28 @@ func (k *checker) entity(path string, e *Entity) {
 		k.note(element(child(path, "identity_guard"), i), propertyFault(name))
 	}
 	k.writtenFields(child(path, "fields"), e.Type(), e.Fields)
+	k.match(child(path, "match"), e)
+	if !slices.Contains([]Conflicts{"", SourceWins, NewestWins}, e.Conflicts) {
+		k.note(child(path, "conflicts"), fmt.Sprintf("must be %s or %s", SourceWins, NewestWins))
+	}
+}
+
+func (k *checker) match(path string, e *Entity) {
+	if len(e.Match) > maxMatch {
+		k.note(path, fmt.Sprintf("may have at most %d properties", maxMatch))
+	}
+	if len(e.Match) > 0 && e.Identity.Property == RecordIDProperty {
+		k.note(path, "adopts a record that has no identity yet, and every record has an "+RecordIDProperty)
+	}
+	seen := firstPaths[string]{}
+	for i, name := range e.Match {
+		k.note(element(path, i), seen.repeat(name, element(path, i)))
+		if _, filled := e.Fields[name]; name == e.Identity.Property {
+			k.note(element(path, i), "is the identity, which is always tried first: name another property")
+		} else if !filled {
+			k.note(element(path, i), "must be one of the entity's fields, which gives the value to look for")
+		}
+	}
 }
 
 // writtenFields checks the properties that a flow sets.

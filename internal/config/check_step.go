@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"spokesync/internal/event"
 )
 
 var (
@@ -47,6 +49,10 @@ func (k *checker) step(c *Config, path string, s *Step) {
 	e := k.entityNamed(c, child(path, "entity"), s.Entity)
 	for i, name := range s.Properties {
 		k.note(element(child(path, "properties"), i), propertyFault(name))
+	}
+	for i, name := range s.Links {
+		k.note(element(child(path, "links"), i), NameFault(name))
+		k.entityNamed(c, element(child(path, "links"), i), name)
 	}
 	switch {
 	case s.Action == SubmitForm:
@@ -113,5 +119,26 @@ func (c *Config) flowWarnings() []string {
 			warnings = append(warnings, child(path, "identity")+": does not read item, so every item is the same record; give one such as item.id")
 		}
 	}
+	for i := range c.Entities {
+		if e := &c.Entities[i]; e.Conflicts == "" && c.syncsBothWays(e) {
+			warnings = append(warnings, fmt.Sprintf("%s.conflicts: is not set, though flows write %s to HubSpot and send its changes out. A late event would overwrite a newer edit in HubSpot: say %s, or %s if that is meant",
+				element("entities", i), e.Name, NewestWins, SourceWins))
+		}
+	}
 	return warnings
+}
+
+// syncsBothWays reports whether one flow writes an entity from another system's events, and another
+// sends HubSpot's changes of that object type to an endpoint.
+func (c *Config) syncsBothWays(e *Entity) bool {
+	hasStep := func(f Flow, wanted func(Step) bool) bool {
+		return f.IsEnabled() && slices.ContainsFunc(f.Steps, wanted)
+	}
+	writesIn := func(f Flow) bool {
+		return f.Source != event.SourceHubSpot && hasStep(f, func(s Step) bool { return s.Entity == e.Name && s.Action.Writes() })
+	}
+	sendsOut := func(f Flow) bool {
+		return f.Hears(e.Type()) && strings.HasSuffix(f.EventType, ".propertyChange") && hasStep(f, func(s Step) bool { return s.Action == Post || s.Action == Plugin })
+	}
+	return slices.ContainsFunc(c.Flows, writesIn) && slices.ContainsFunc(c.Flows, sendsOut)
 }

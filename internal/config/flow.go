@@ -3,6 +3,9 @@ package config
 import (
 	"iter"
 	"slices"
+	"strings"
+
+	"spokesync/internal/event"
 )
 
 // Flow is what is done about one type of event.
@@ -16,6 +19,12 @@ type Flow struct {
 
 // IsEnabled reports whether the flow runs.
 func (f *Flow) IsEnabled() bool { return f.Enabled == nil || *f.Enabled }
+
+// Hears reports whether the flow may run for HubSpot's notifications about an object type.
+func (f *Flow) Hears(objectType string) bool {
+	kind, _, _ := strings.Cut(f.EventType, ".")
+	return f.IsEnabled() && f.Source == event.SourceHubSpot && !f.TakesLoads() && (kind == "object" || NormalType(kind) == objectType)
+}
 
 // Matching lists the enabled flows that run for an event, in the config's order. Its type may have several names.
 func (c *Config) Matching(source string, eventTypes ...string) []*Flow {

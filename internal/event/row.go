@@ -16,7 +16,7 @@ type Status string
 const (
 	PartialSuccess Status = "partial_success" // something failed after a write had landed
 	Failed         Status = "failed"          // needs a fix
-	Quarantined    Status = "quarantined"     // held by an identity guard
+	Quarantined    Status = "quarantined"     // held by an identity guard, or by a doubtful match
 	Parked         Status = "parked"          // out of attempts, or behind an open breaker
 	Success        Status = "success"
 	Skipped        Status = "skipped" // rightly nothing to do

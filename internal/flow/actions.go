@@ -67,7 +67,7 @@ var actions = map[config.Action]action{
 	},
 	config.Find: {
 		perform: (*pass).find, simulate: (*target).simulateFind,
-		resultFields: fields("found", "id", "properties"), callsPerHundred: 2, onlyFeedsSteps: true,
+		resultFields: findFields, callsPerHundred: 2, onlyFeedsSteps: true,
 	},
 	config.SubmitForm: {
 		plan: (*planner).planForm, perform: (*pass).submit, simulate: (*target).simulateWrite,
@@ -112,3 +112,10 @@ func fields(names ...string) func(*config.Step) []string {
 }
 
 func transformFields(step *config.Step) []string { return slices.Sorted(maps.Keys(step.Fields)) }
+
+func findFields(step *config.Step) []string {
+	if len(step.Links) > 0 {
+		return []string{"found", "id", "properties", "links"}
+	}
+	return []string{"found", "id", "properties"}
+}

@@ -18,6 +18,8 @@ const (
 	CodeMuted       = "muted"
 	CodeSkipped     = "flow_skipped"
 	CodeNothingToDo = "nothing_to_do"
+	// CodeKept is also the code of a success that wrote only some of its properties.
+	CodeKept = "newer_in_hubspot"
 )
 
 // The codes of failures, beside those of packages hubspot and delivery.
@@ -25,6 +27,9 @@ const (
 	CodeBreakerOpen      = event.CodeBreakerOpen
 	CodeGuard            = "identity_guard"
 	CodeIdentityConflict = "identity_conflict"
+	CodeAmbiguous        = "ambiguous_match"
+	CodeMatchTaken       = "match_taken"
+	CodeMatchPending     = "match_pending"
 	CodeExpression       = "expression_failed"
 	CodeTooManyItems     = "too_many_items"
 	CodeResultTooLarge   = "result_too_large"

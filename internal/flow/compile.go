@@ -106,6 +106,11 @@ func (s exprSite) checkSteps(program *expr.Program) error {
 				return noSuchField("steps."+id, field, known)
 			}
 		}
+		for _, name := range program.Selects("steps." + id + ".links") {
+			if step := s.earlier[i]; step.Action == config.Find && !slices.Contains(step.Links, name) {
+				return noSuchField("steps."+id+".links", name, step.Links)
+			}
+		}
 	}
 	return nil
 }

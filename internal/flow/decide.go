@@ -1,13 +1,12 @@
 package flow
 
 import (
-	"fmt"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"spokesync/internal/config"
-	"spokesync/internal/event"
 	"spokesync/internal/hubspot"
 )
 
@@ -34,6 +33,8 @@ func (t *target) decide(schema hubspot.Schema, r *record) map[string]string {
 		return values
 	case t.claimedByAnother(schema, r):
 		t.fault = permanent(CodeIdentityConflict, "step %s: the contact with this address already has another %s", t.step.ID, t.entity.Identity.Property)
+	case verb == config.Create && t.isAdopting(r) && len(t.entity.Match) > 0:
+		return map[string]string{t.entity.Identity.Property: t.identity}
 	case verb == config.Create:
 		// If an earlier attempt's create got no answer, this is the record that it made.
 		t.Created = t.Uncertain
@@ -41,8 +42,11 @@ func (t *target) decide(schema hubspot.Schema, r *record) map[string]string {
 	default:
 		changes := t.changes(schema, r)
 		t.guard(r, changes)
+		if t.isOpen() && len(t.kept) > 0 {
+			t.Code, t.Detail = CodeKept, keptDetail(t.kept)
+		}
 		if len(changes) == 0 {
-			t.endUnchanged(CodeNoChange)
+			t.endUnchanged(cmp.Or(t.Code, CodeNoChange))
 		}
 		return changes
 	}
@@ -57,6 +61,14 @@ func (t *target) mayMatchByAddress() bool {
 	return t.entity.Type() == config.Contacts && by != config.EmailProperty && by != config.RecordIDProperty && by != t.job.config.HubSpot.KeyProperty()
 }
 
+// adopts reports whether the target's record may have been found by something other than its identity.
+func (t *target) adopts() bool { return t.mayMatchByAddress() || len(t.entity.Match) > 0 }
+
+// isAdopting reports whether the target's record exists, and has yet to be given its identity.
+func (t *target) isAdopting(r *record) bool {
+	return t.adopts() && r.id != "" && r.held[t.entity.Identity.Property] == ""
+}
+
 // claimedByAnother reports whether the contact that was found by its address has another
 // identity already, such as a different member number.
 func (t *target) claimedByAnother(schema hubspot.Schema, r *record) bool {
@@ -64,15 +76,15 @@ func (t *target) claimedByAnother(schema hubspot.Schema, r *record) bool {
 	return t.mayMatchByAddress() && r.held[by] != "" && !schema.Holds(by, strings.ToLower(r.held[by]), strings.ToLower(t.identity))
 }
 
-// changes returns those of the target's values that differ from the record's. A contact that
-// was found by its address is also given the identity.
+// changes returns those of the target's values that differ from the record's. A record that
+// is being adopted is also given the identity.
 func (t *target) changes(schema hubspot.Schema, r *record) map[string]string {
 	by, changes := t.entity.Identity.Property, maps.Clone(t.values)
 	maps.DeleteFunc(changes, func(name, value string) bool {
 		// Writing a secondary address would replace the primary one.
 		return name == by || schema.Holds(name, r.held[name], value) || name == config.EmailProperty && slices.Contains(r.addresses(), value)
 	})
-	if t.mayMatchByAddress() && r.held[by] == "" {
+	if t.isAdopting(r) {
 		changes[by] = t.identity
 	}
 	return changes
@@ -81,12 +93,13 @@ func (t *target) changes(schema hubspot.Schema, r *record) map[string]string {
 // guard quarantines a target that would change a property in its entity's identity_guard,
 // unless a replay forces it. Filling an empty property is allowed.
 func (t *target) guard(r *record, changes map[string]string) {
-	forced := t.job.event.Revival != nil && t.job.event.Revival.Force
 	for _, name := range t.entity.IdentityGuard {
-		if _, changed := changes[name]; changed && r.held[name] != "" && !forced {
-			t.Status, t.Code = event.Quarantined, CodeGuard
-			t.Detail = fmt.Sprintf("The event would change %s of this %s, so nothing was written. If that is meant, replay it with force.", name, t.entity.Name)
+		if _, changed := changes[name]; changed && r.held[name] != "" && !t.isForced() {
+			t.quarantine(CodeGuard, "The event would change %s of this %s, so nothing was written. If that is meant, replay it with force.", name, t.entity.Name)
 			return
 		}
 	}
 }
+
+// isForced reports whether an operator has replayed the event past its quarantine.
+func (t *target) isForced() bool { return t.job.event.Revival != nil && t.job.event.Revival.Force }

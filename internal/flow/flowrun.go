@@ -29,6 +29,8 @@ type flowRun struct {
 	// items are the outcomes for the records under an each.
 	own   *event.Outcome
 	items []event.Outcome
+	// kept is the outcome of a step that left properties alone for their newer values, if one did.
+	kept *event.Outcome
 	// wrote is set once any write has succeeded, and askedPlugin once a plugin has answered.
 	wrote, askedPlugin bool
 	// call is the latest call of any step.
@@ -130,6 +132,8 @@ func (run *flowRun) addOutcome(t *target) {
 	o.Detail, o.Fault, o.Earlier = t.Detail, t.fault, t.restored
 	if t.failed() {
 		o.Step = t.step.ID
+	} else if t.Code == CodeKept && !t.isItem {
+		run.kept = &o
 	}
 	switch {
 	case t.isItem:
@@ -167,7 +171,7 @@ func (run *flowRun) outcomes() []event.Outcome {
 	}
 	var outcomes []event.Outcome
 	if run.own != nil {
-		outcomes = append(outcomes, *run.own)
+		outcomes = append(outcomes, run.ownOutcome())
 	}
 	outcomes = slices.Concat(outcomes, run.items, run.erasedItems())
 	switch {
@@ -192,6 +196,15 @@ func (run *flowRun) outcomes() []event.Outcome {
 		}
 	}
 	return outcomes
+}
+
+// ownOutcome is own. It tells of properties that were left alone, unless it has more to say itself.
+func (run *flowRun) ownOutcome() event.Outcome {
+	own := *run.own
+	if run.kept != nil && own.Fault == nil && own.Detail == "" {
+		own.Code, own.Detail = run.kept.Code, run.kept.Detail
+	}
+	return own
 }
 
 // succeeded reports whether the flow has at least one success and no failure.

@@ -1,51 +1,46 @@
 package flow
 
 import (
+	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
-	"spokesync/internal/config"
 	"spokesync/internal/hubspot"
 	"spokesync/internal/platform/fanout"
 	"spokesync/internal/platform/slicex"
-	"spokesync/internal/retry"
+	"spokesync/internal/store"
 )
 
-// linkSet is the links that one target needs: from its own record to each of ends.
-type linkSet struct {
-	*lookup
-	ends []*lookup
-	// isNew is set if this attempt created the record, so that its links need not be read.
-	isNew bool
-	// missing holds the ids of the records that exist and are not linked yet.
-	missing []string
+// linkedRecord is one record whose links a group changes, with the targets that name it, oldest event first.
+type linkedRecord struct {
+	id   string
+	sets []*linkSet
+	plan *linkPlan
+	// stored is what the table says is ours.
+	stored *store.Links
 }
 
-// link performs associate_many steps. It makes every link whose two records exist. If a record
-// is missing, the target gets a transient fault and is retried, since the event that creates
-// that record may be just behind this one.
+// link performs associate_many steps. It makes every link whose two records exist, and under replace
+// removes those of ours that are no longer named. If a record is missing, the target gets a transient
+// fault and is retried, since the event that creates that record may be just behind this one.
+//
+// linkread.go reads what HubSpot has, and linkplan.go decides what it is to have.
 func (p *pass) link(ctx context.Context, targets []*target) {
-	from, to := targets[0].entity.Type(), targets[0].to.Type()
-	all := slicex.Filter(p.findMissingLinks(ctx, targets), (*linkSet).isOpen)
-	fanout.Run(readsAtOnce, all, func(l *linkSet) { l.failOn(p.expectLinkEchoes(ctx, l)) })
-
-	var pairs []hubspot.Pair
-	var owners []*linkSet
-	for _, l := range slicex.Filter(all, (*linkSet).isOpen) {
-		for _, id := range l.missing {
-			pairs, owners = append(pairs, hubspot.Pair{From: l.found.id, To: id}), append(owners, l)
-		}
+	sortByTime(targets)
+	all := p.readLinks(ctx, targets)
+	var records []*linkedRecord
+	for _, sets := range slicex.Group(slicex.Filter(all, (*linkSet).canAct), func(l *linkSet) string { return l.found.id }) {
+		records = append(records, &linkedRecord{id: sets[0].found.id, sets: sets})
 	}
-	for i, r := range p.client.Associate(ctx, from, to, pairs) {
-		l := owners[i]
-		l.noteCall(r.Call, r.Fault)
-		if r.Fault == nil {
-			l.Wrote = true
-		} else if r.Fault.Class == retry.Transient {
-			l.Uncertain = true
-		}
-	}
+	fanout.Run(readsAtOnce, records, func(r *linkedRecord) {
+		failAllOn(slicex.Map(r.sets, func(l *linkSet) *target { return l.target }), p.prepareLinks(ctx, r))
+	})
+	records = slicex.Filter(records, (*linkedRecord).hasNoFault)
+	p.changeLinks(ctx, targets[0].entity.Type(), targets[0].to.Type(), records)
+	fanout.Run(readsAtOnce, slicex.Filter(records, (*linkedRecord).hasNoFault), func(r *linkedRecord) {
+		// If this is lost, the removed links stay listed as ours until the next replace, which finds them gone.
+		_ = p.saveLinks(context.WithoutCancel(ctx), r, &r.plan.owned)
+	})
 	for _, l := range slicex.Filter(all, (*linkSet).isOpen) {
 		l.Record = l.found.id
 		l.fault = l.unresolved()
@@ -55,67 +50,78 @@ func (p *pass) link(ctx context.Context, targets []*target) {
 	}
 }
 
-// findMissingLinks looks up the records at both ends of each link, and reads which of the
-// links HubSpot does not have yet. It skips a target that has nothing to link to.
-func (p *pass) findMissingLinks(ctx context.Context, targets []*target) []*linkSet {
-	from, to := targets[0].entity, targets[0].to
-	var all []*linkSet
-	var starts, ends []*lookup
-	for _, lo := range ownLookups(targets) {
-		if len(lo.links) == 0 {
-			lo.skip(CodeNothingToDo)
+func (r *linkedRecord) hasNoFault() bool {
+	return !slices.ContainsFunc(r.sets, func(l *linkSet) bool { return l.fault != nil })
+}
+
+// prepareLinks plans a record's links, and stores what must be known before HubSpot is called: which
+// links are ours, and which notifications to expect.
+func (p *pass) prepareLinks(ctx context.Context, r *linkedRecord) error {
+	from, to := r.sets[0].entity.Type(), r.sets[0].to.Type()
+	err := store.Retry(ctx, func() (err error) {
+		if r.stored, err = p.Store.Links(ctx, p.book.Connector.ID, from, r.id, to); err != nil {
+			return err
+		}
+		r.makePlan()
+		return p.saveLinks(ctx, r, r.plan.pending(r.stored))
+	})
+	if err != nil {
+		return err
+	}
+	return p.expectLinkEchoes(ctx, from, r.id, to, r.plan)
+}
+
+// makePlan grants the targets' wishes in turn. It skips one that is older than the last replace of its kind.
+func (r *linkedRecord) makePlan() {
+	read := max(slices.IndexFunc(r.sets, func(l *linkSet) bool { return !l.isNew }), 0)
+	r.plan = newLinkPlan(r.sets[read].held, r.stored)
+	for _, l := range r.sets {
+		w := l.wish()
+		if l.job.isStale(r.plan.owned.Kinds[w.kind].Replaced) {
+			l.skip(CodeStale)
 			continue
 		}
-		l := &linkSet{lookup: lo}
-		// An earlier step of this attempt may have learned the record's id already.
-		if saved := lo.job.records[nameOf(from, lo.identity)]; saved != nil && saved.Record != "" && saved.step.Action.Verb() != config.Delete {
-			l.found, l.isNew = &record{id: saved.Record}, saved.Created
-		} else {
-			starts = append(starts, lo)
+		l.dropped = r.plan.grant(w)
+		if kind := r.plan.owned.Kinds[w.kind]; w.replace {
+			kind.Replaced = l.job.version()
+			r.plan.owned.Kinds[w.kind] = kind
 		}
-		l.ends = slicex.Map(lo.links, func(id string) *lookup { return &lookup{target: lo.target, identity: id} })
-		all, ends = append(all, l), append(ends, l.ends...)
 	}
-	p.locate(ctx, from, starts, nil)
-	p.locate(ctx, to, ends, nil)
-	p.traceContacts(ctx, from, starts)
-	p.traceContacts(ctx, to, ends)
+}
 
-	for _, l := range slicex.Filter(all, func(l *linkSet) bool { return l.isOpen() && l.found.id != "" }) {
-		for _, end := range l.ends {
-			if end.found.id != "" {
-				l.missing = append(l.missing, end.found.id)
+// saveLinks stores which of a record's links are ours, if that has changed.
+func (p *pass) saveLinks(ctx context.Context, r *linkedRecord, owned *store.Links) error {
+	if bytes.Equal(encodeJSON(owned), encodeJSON(r.stored)) {
+		return nil
+	}
+	owned.Revision, r.stored = r.stored.Revision, owned
+	return p.Store.Commit(ctx, store.PutLinks(owned))
+}
+
+// changeLinks makes the calls, and gives each result to the targets that name or drop its link. Removals go
+// first: a label may be limited to one link, and HubSpot makes a record's only company its primary one.
+func (p *pass) changeLinks(ctx context.Context, from, to string, records []*linkedRecord) {
+	var changes linkChanges
+	owners := map[hubspot.Pair][]*linkSet{}
+	for _, r := range records {
+		changes.add(r.id, r.plan)
+		for _, l := range slicex.Filter(r.sets, (*linkSet).isOpen) {
+			for _, id := range slices.Concat(l.wish().ids, l.dropped) {
+				pair := hubspot.Pair{From: r.id, To: id}
+				owners[pair] = append(owners[pair], l)
 			}
 		}
 	}
-	known := slicex.Filter(all, func(l *linkSet) bool { return len(l.missing) > 0 && !l.isNew })
-	for i, r := range p.client.Associations(ctx, from.Type(), to.Type(), slicex.Map(known, func(l *linkSet) string { return l.found.id })) {
-		l := known[i]
-		l.noteCall(r.Call, r.Fault)
-		if r.Fault == nil {
-			l.missing = slices.DeleteFunc(l.missing, func(id string) bool { return slices.Contains(r.Value, id) })
+	note := func(pairs []hubspot.Pair, results []hubspot.Result[struct{}]) {
+		for i, r := range results {
+			for _, l := range owners[pairs[i]] {
+				l.noteWrite(r.Call, r.Fault)
+			}
 		}
 	}
-	return all
-}
-
-// unresolved returns a fault if HubSpot lacks the record at either end of a link, and
-// otherwise nil. The fault's text never holds an email address.
-func (l *linkSet) unresolved() *retry.Fault {
-	entity, absent := l.entity, l.lookup
-	if l.found.id != "" {
-		i := slices.IndexFunc(l.ends, func(end *lookup) bool { return end.found.id == "" })
-		if i < 0 {
-			return nil
-		}
-		entity, absent = l.to, l.ends[i]
-	}
-	name := absent.identity
-	if byAddress(entity) {
-		name = "with this address"
-	}
-	return &retry.Fault{
-		Class: retry.Transient, Code: CodeUnresolved, Call: l.call, Schedule: retry.AssociationSchedule,
-		Detail: fmt.Sprintf("step %s: HubSpot has no %s %s to link", l.step.ID, entity.Name, name),
-	}
+	pairOf := func(l hubspot.LabelledPair) hubspot.Pair { return l.Pair }
+	note(changes.unlink, p.client.Unlink(ctx, from, to, changes.unlink))
+	note(slicex.Map(changes.removeLabel, pairOf), p.client.RemoveLabels(ctx, from, to, changes.removeLabel))
+	note(slicex.Map(changes.relabel, pairOf), p.client.SetLabels(ctx, from, to, changes.relabel))
+	note(changes.link, p.client.Associate(ctx, from, to, changes.link))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"spokesync/internal/config"
+	"spokesync/internal/hubspot"
 	"spokesync/internal/platform/slicex"
 )
 
@@ -15,6 +16,16 @@ import (
 type record struct {
 	id   string
 	held map[string]string
+	// changes has the latest change of each property, if an entity with newest_wins asked for the record.
+	changes map[string]hubspot.Change
+}
+
+// wrote brings the record up to date after a write of ours.
+func (r *record) wrote(properties map[string]string) {
+	for name, value := range properties {
+		r.held[name] = value
+		delete(r.changes, name)
+	}
 }
 
 // lookup is the search for one record that a target needs: its own, or one that it links to.
@@ -31,11 +42,7 @@ type lookup struct {
 //
 // It never uses HubSpot's search, which may not show a new record for some seconds.
 func (p *pass) locate(ctx context.Context, e *config.Entity, lookups []*lookup, properties []string) {
-	properties = append(slices.Clone(properties), e.Identity.Property)
-	if e.Type() == config.Contacts {
-		properties = append(properties, config.EmailProperty, config.SecondaryEmailsProperty)
-	}
-	l := locator{pass: p, objectType: e.Type(), properties: properties, byID: map[string]*record{}}
+	l := p.newLocator(e, lookups, properties)
 	l.read(ctx, lookups, e.Identity.Property, func(lo *lookup) string { return lo.identity })
 	if e.Type() == config.Contacts {
 		l.findByAddressOrKey(ctx, e, lookups)
@@ -63,28 +70,44 @@ func ownLookups(targets []*target) []*lookup {
 type locator struct {
 	*pass
 	objectType string
-	properties []string
-	byID       map[string]*record
+	// withHistory are those of the properties whose latest change is read too.
+	properties, withHistory []string
+	byID                    map[string]*record
+}
+
+func (p *pass) newLocator(e *config.Entity, lookups []*lookup, properties []string) *locator {
+	l := &locator{pass: p, objectType: e.Type(), properties: append(slices.Clone(properties), e.Identity.Property), byID: map[string]*record{}}
+	if e.Type() == config.Contacts {
+		l.properties = append(l.properties, config.EmailProperty, config.SecondaryEmailsProperty)
+	}
+	if slices.ContainsFunc(lookups, (*lookup).yieldsToNewer) {
+		l.withHistory = properties
+	}
+	return l
+}
+
+// fetch reads records by one unique property. The record of a value that names none is nil.
+func (l *locator) fetch(ctx context.Context, by string, values []string) []hubspot.Result[*record] {
+	if by == config.RecordIDProperty {
+		by = ""
+	}
+	return slicex.Map(l.client.ReadWithHistory(ctx, l.objectType, by, values, l.properties, l.withHistory), func(r hubspot.Result[hubspot.Object]) hubspot.Result[*record] {
+		id := r.Value.ID
+		if id != "" && l.byID[id] == nil {
+			l.byID[id] = &record{id: id, held: map[string]string{}, changes: r.Value.Changes}
+			maps.Copy(l.byID[id].held, r.Value.Properties)
+		}
+		return hubspot.Result[*record]{Value: l.byID[id], Call: r.Call, Fault: r.Fault}
+	})
 }
 
 // read asks HubSpot, by one unique property, for the lookups that are still not found and have
 // a value for that property.
 func (l *locator) read(ctx context.Context, lookups []*lookup, by string, value func(*lookup) string) {
 	lookups = slicex.Filter(notFound(lookups), func(lo *lookup) bool { return value(lo) != "" })
-	if by == config.RecordIDProperty {
-		by = ""
-	}
-	for i, r := range l.client.Read(ctx, l.objectType, by, slicex.Map(lookups, value), l.properties) {
+	for i, r := range l.fetch(ctx, by, slicex.Map(lookups, value)) {
 		lookups[i].noteCall(r.Call, r.Fault)
-		id := r.Value.ID
-		if r.Fault != nil || id == "" {
-			continue
-		}
-		if l.byID[id] == nil {
-			l.byID[id] = &record{id: id, held: map[string]string{}}
-			maps.Copy(l.byID[id].held, r.Value.Properties)
-		}
-		lookups[i].found = l.byID[id]
+		lookups[i].found = r.Value
 	}
 }
 

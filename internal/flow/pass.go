@@ -10,6 +10,7 @@ import (
 	"spokesync/internal/event"
 	"spokesync/internal/hubspot"
 	"spokesync/internal/intake"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/retry"
 	"spokesync/internal/store"
 )
@@ -36,11 +37,11 @@ func (r *Runner) newPass(conn *connector.Connector, active *config.Config) *pass
 
 // load makes a job of each event, under the config version that the event names.
 func (p *pass) load(ctx context.Context, events []*event.Event) []*job {
-	jobs, size := make([]*job, len(events)), 0
+	jobs, size, spent := make([]*job, len(events)), 0, 0.0
 	for i, e := range events {
 		cfg, err := connector.GetConfig(ctx, p.Store, e.Connector, e.ConfigVersion)
 		size += len(e.Payload)
-		if size > maxPayloadBytes {
+		if size > maxPayloadBytes || spent > budgetsInPass {
 			err = retry.Wait(retry.CodeOutOfTime, 0)
 		}
 		jobs[i] = &job{event: e, config: cfg, programs: &p.programs}
@@ -48,6 +49,7 @@ func (p *pass) load(ctx context.Context, events []*event.Event) []*job {
 			err = jobs[i].begin()
 		}
 		jobs[i].failOn(err)
+		spent += jobs[i].budget.Used()
 	}
 	return jobs
 }
@@ -101,20 +103,7 @@ func nextRound(jobs []*job) [][]*target {
 }
 
 // groupByBatchKey groups the targets that can be performed together, and keeps their order.
-func groupByBatchKey(targets []*target) (groups [][]*target) {
-	indexOf := map[batchKey]int{}
-	for _, t := range targets {
-		key := t.batchKey()
-		i, seen := indexOf[key]
-		if !seen {
-			i = len(groups)
-			indexOf[key] = i
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], t)
-	}
-	return groups
-}
+func groupByBatchKey(targets []*target) [][]*target { return slicex.Group(targets, (*target).batchKey) }
 
 // dropStopped takes out of a round the targets of jobs that have ended since it was made, as a
 // job does whose progress could not be saved.

@@ -76,11 +76,15 @@ func (t *target) restore(stored targetState) {
 // that one item's fault does not fail the others.
 func (p *planner) items() []*target {
 	var targets []*target
-	repeats := map[string]int{}
+	repeats, refusals := map[string]int{}, p.scope.Budget.Refusals()
 	for i, item := range evaluateRequired(p, "each", p.step.Each, asList) {
 		own := planner{task: p.task, scope: p.scope, underEach: true}
 		own.scope.Item = item
 		t := own.target()
+		if p.scope.Budget.Refusals() > refusals {
+			p.fault = own.fault // the items share one budget, so the first ones are not written without the rest
+			return nil
+		}
 		if t.identity == "" {
 			t.identity = fmt.Sprintf("%s[%d]", p.job.envelope.ExternalID, i) // its row needs a name
 		}
@@ -107,8 +111,8 @@ func (p *planner) target() *target {
 	}
 	switch {
 	case p.job.envelope.Muted && p.action.skippedIfMuted:
-		// The flow ends at a muted plugin, since the steps after it would lack its answer.
-		t.targetState = targetState{Status: event.Skipped, Code: CodeMuted, EndsFlow: p.step.Action == config.Plugin}
+		// The flow ends at a muted call whose answer the later steps would lack.
+		t.targetState = targetState{Status: event.Skipped, Code: CodeMuted, EndsFlow: p.step.Action == config.Plugin || t.request.answer == answerNeeded}
 	case p.fault != nil:
 		t.targetState, t.fault = targetState{}, p.fault
 	}

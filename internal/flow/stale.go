@@ -3,6 +3,8 @@ package flow
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"spokesync/internal/event"
@@ -20,6 +22,11 @@ func timeOf(v store.Applied) time.Time {
 		return v.AcceptedAt
 	}
 	return v.OccurredAt
+}
+
+// sortByTime puts the targets of older events first.
+func sortByTime(targets []*target) {
+	slices.SortStableFunc(targets, func(a, b *target) int { return timeOf(a.job.version()).Compare(timeOf(b.job.version())) })
 }
 
 // isFutureDated reports whether an event claims to have occurred over five minutes after we
@@ -57,13 +64,16 @@ func (j *job) isStale(last store.Applied) bool {
 
 // markApplied stores j as the newest event that was applied to a record, unless a newer one is
 // stored already. last is the stored value as the caller read it, and is read again after a
-// conflict.
-func (p *pass) markApplied(ctx context.Context, record string, j *job, last store.Applied) error {
+// conflict. values are added to Applied.Values.
+func (p *pass) markApplied(ctx context.Context, record string, j *job, last store.Applied, values map[string]string) error {
 	return store.Retry(ctx, func() error {
-		if last.EventID == j.event.ID || j.isStale(last) {
+		next := j.version()
+		next.Values = map[string]string{}
+		maps.Copy(next.Values, last.Values)
+		maps.Copy(next.Values, values)
+		if last.EventID == j.event.ID && maps.Equal(next.Values, last.Values) || j.isStale(last) {
 			return nil
 		}
-		next := j.version()
 		next.Record, next.Revision = record, last.Revision
 		err := p.Store.Commit(ctx, store.PutApplied(&next))
 		if errors.Is(err, store.ErrConflict) {

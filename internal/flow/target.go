@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"fmt"
 
 	"spokesync/internal/config"
 	"spokesync/internal/event"
@@ -26,9 +27,13 @@ type target struct {
 	// values are the properties to write, or a form's fields. An empty value clears its property.
 	values map[string]string
 	// links are the identities of the records to link to.
-	links       []string
+	links []string
+	// linked holds the identities that a find has read, by the name of their entity.
+	linked      map[string][]string
 	formContext hubspot.FormContext
 	request     request
+	// kept names the properties that were left alone, since HubSpot has a newer value.
+	kept []string
 	// person is the key of our contact for the record, if it is a HubSpot contact.
 	person string
 
@@ -58,6 +63,11 @@ func (t *target) failed() bool { return t.fault != nil || t.Status != "" && t.St
 
 func (t *target) skip(code string) { t.Status, t.Code = event.Skipped, code }
 
+// quarantine ends a target unwritten, for an operator to look at.
+func (t *target) quarantine(code, format string, args ...any) {
+	t.Status, t.Code, t.Detail = event.Quarantined, code, fmt.Sprintf(format, args...)
+}
+
 // endUnchanged ends a target that HubSpot already agrees with. If an earlier attempt
 // wrote it, or may have, that is a success. Otherwise it is skipped with code.
 func (t *target) endUnchanged(code string) {
@@ -80,6 +90,21 @@ func (t *target) noteCall(call retry.Call, fault *retry.Fault) {
 	t.call = cmp.Or(call, t.call)
 	if t.fault == nil {
 		t.fault = fault
+	}
+}
+
+// noteWrite is noteCall for a call that changes HubSpot.
+func (t *target) noteWrite(call retry.Call, fault *retry.Fault) {
+	t.noteCall(call, fault)
+	if fault == nil {
+		t.Wrote = true
+		return
+	}
+	t.Uncertain = t.Uncertain || fault.Class == retry.Transient
+	if hubspot.TimedOut(fault) {
+		// HubSpot may still apply this write. Wait that out before the retry, or it
+		// could overwrite the record's next event.
+		fault.After = max(fault.After, hubspot.LateWrite)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 
 // Difference is one way in which HubSpot is not as an event would have it.
 type Difference struct {
-	Kind       string `json:"kind" enum:"property,record_missing,record_present,link_missing,invalid"`
+	Kind       string `json:"kind" enum:"property,record_missing,record_present,link_missing,link_leftover,invalid"`
 	Entity     string `json:"entity_name"`
 	ExternalID string `json:"external_id"`
 	Property   string `json:"property,omitempty"`
@@ -112,9 +112,12 @@ func (v *verification) records(ctx context.Context, targets []*target) {
 	}
 	lookups := ownLookups(openTargets(targets))
 	v.locate(ctx, targets[0].entity, lookups, propertiesOf(targets))
+	last, err := v.Store.LastApplied(ctx, slicex.Map(targets, v.appliedKey)...)
+	failAllOn(targets, err)
 	for _, lo := range slicex.Filter(lookups, (*lookup).isOpen) {
 		switch exists := lo.found.id != ""; {
 		case writes && exists:
+			v.keepNewer(lo, schema, last[v.appliedKey(lo.target)])
 			changes := lo.changes(schema, lo.found)
 			for _, name := range slices.Sorted(maps.Keys(changes)) {
 				v.add(lo.target, "property", name, changes[name], lo.found.held[name])
@@ -127,13 +130,28 @@ func (v *verification) records(ctx context.Context, targets []*target) {
 	}
 }
 
-// links adds a difference for each link that HubSpot lacks.
+// links adds a difference for each link or label that HubSpot lacks, and for each that replace would remove.
 func (v *verification) links(ctx context.Context, targets []*target) {
-	for _, l := range slicex.Filter(v.findMissingLinks(ctx, targets), (*linkSet).isOpen) {
+	for _, l := range v.readLinks(ctx, targets) {
+		as := ""
+		if l.label != nil {
+			as = " as " + l.label.Name
+		}
 		for _, end := range l.ends {
-			if l.found.id == "" || end.found.id == "" || slices.Contains(l.missing, end.found.id) {
-				v.add(l.target, "link_missing", "", l.to.Name+" "+end.identity, "")
+			if !l.held.has(end.found.id) || l.label != nil && !l.held.hasLabel(end.found.id, *l.label) {
+				v.add(l.target, "link_missing", "", l.to.Name+" "+end.identity+as, "")
 			}
+		}
+		if !l.step.Replace || !l.canAct() {
+			continue
+		}
+		owned, err := v.Store.Links(ctx, v.book.Connector.ID, l.entity.Type(), l.found.id, l.to.Type())
+		if err != nil {
+			l.failOn(err)
+			continue
+		}
+		for _, id := range newLinkPlan(l.held, owned).grant(l.wish()) {
+			v.add(l.target, "link_leftover", "", "", l.to.Name+" with record id "+id+as)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"spokesync/internal/config"
@@ -44,7 +43,7 @@ func (p *pass) write(ctx context.Context, targets []*target) {
 	var err error
 	w.last, err = p.Store.LastApplied(ctx, slicex.Map(targets, w.appliedKey)...)
 	failAllOn(targets, err)
-	slices.SortStableFunc(targets, func(a, b *target) int { return timeOf(a.job.version()).Compare(timeOf(b.job.version())) })
+	sortByTime(targets)
 
 	w.readAndWrite(ctx, openTargets(targets))
 	// Someone else created, merged or deleted these records between our read and our
@@ -59,8 +58,8 @@ func (p *pass) write(ctx context.Context, targets []*target) {
 	w.markAllApplied(context.WithoutCancel(ctx), targets)
 }
 
-func (w *writeGroup) appliedKey(t *target) string {
-	return w.Store.Hash("record", w.book.Connector.ID, w.entity.Type(), w.entity.Identity.Property, t.identity)
+func (p *pass) appliedKey(t *target) string {
+	return p.Store.Hash("record", p.book.Connector.ID, t.entity.Type(), t.entity.Identity.Property, t.identity)
 }
 
 // readAndWrite reads the targets' records and writes the differences, in waves that hold each
@@ -69,12 +68,17 @@ func (w *writeGroup) appliedKey(t *target) string {
 func (w *writeGroup) readAndWrite(ctx context.Context, targets []*target) {
 	pending := ownLookups(targets)
 	w.locate(ctx, w.entity, pending, propertiesOf(targets))
+	claims := w.match(ctx, slicex.Filter(pending, w.mayAdopt))
+	defer w.release(context.WithoutCancel(ctx), claims)
 	w.tracePeople(ctx, pending)
+	w.ignoreReturned(ctx, pending)
 	for len(pending) > 0 {
 		var wave []change
 		wave, pending = w.nextWave(pending)
-		creates, others := slicex.Partition(wave, w.creates)
-		chunks := slices.AppendSeq(slices.Collect(slices.Chunk(creates, hubspot.BatchSize)), slices.Chunk(others, hubspot.BatchSize))
+		var chunks [][]change
+		for _, sameRoute := range slicex.Group(wave, w.routeOf) {
+			chunks = slices.AppendSeq(chunks, slices.Chunk(sameRoute, hubspot.BatchSize))
+		}
 		fanout.Run(callsAtOnce, chunks, func(chunk []change) { w.send(ctx, chunk) })
 	}
 	w.mirrorPeople(context.WithoutCancel(ctx), targets)
@@ -92,7 +96,8 @@ func (w *writeGroup) nextWave(pending []*lookup) (wave []change, waiting []*look
 			waiting = append(waiting, lo)
 			continue
 		}
-		if last := w.last[w.appliedKey(lo.target)]; lo.job.isStale(last) {
+		last := w.last[w.appliedKey(lo.target)]
+		if lo.job.isStale(last) {
 			lo.skip(CodeStale)
 			lo.Record = lo.found.id
 			// A newer event of the same line replaces this whole event. One of another line
@@ -100,6 +105,7 @@ func (w *writeGroup) nextWave(pending []*lookup) (wave []change, waiting []*look
 			lo.EndsFlow = last.Line == lo.job.event.Line
 			continue
 		}
+		w.keepNewer(lo, w.schema, last)
 		properties := lo.decide(w.schema, lo.found)
 		if lo.isOpen() {
 			wave = append(wave, change{lo, properties})
@@ -109,14 +115,20 @@ func (w *writeGroup) nextWave(pending []*lookup) (wave []change, waiting []*look
 	return wave, waiting
 }
 
-// upserts reports whether the group uses HubSpot's upsert route, where new and existing
-// records share a call. Contacts cannot use it, since one may have been found by its address
-// and not by its identity.
-func (w *writeGroup) upserts() bool {
-	return w.verb == config.Upsert && w.entity.Type() != config.Contacts
+// routeOf says which of HubSpot's four batch routes takes a change. On the upsert route, new and
+// existing records share a call. It finds a record by its identity, so it is not for one that is
+// being adopted, nor for contacts, which may have been found by their address.
+func (w *writeGroup) routeOf(c change) config.Action {
+	switch {
+	case w.verb == config.Delete:
+		return config.Delete
+	case w.verb == config.Upsert && w.entity.Type() != config.Contacts && !c.isAdopting(c.found):
+		return config.Upsert
+	case c.found.id == "":
+		return config.Create
+	}
+	return config.Update
 }
-
-func (w *writeGroup) creates(c change) bool { return c.found.id == "" && !w.upserts() }
 
 // send writes up to 100 changes in one call, and ends their targets. It updates each *record
 // to match, for the next wave to compare with.
@@ -130,14 +142,8 @@ func (w *writeGroup) send(ctx context.Context, chunk []change) {
 	var created []change
 	for i, r := range w.call(ctx, chunk) {
 		c := chunk[i]
-		c.noteCall(r.Call, r.Fault)
+		c.noteWrite(r.Call, r.Fault)
 		if r.Fault != nil {
-			c.Uncertain = c.Uncertain || r.Fault.Class == retry.Transient
-			if hubspot.TimedOut(r.Fault) {
-				// HubSpot may still apply this write. Wait that out before the retry, or it
-				// could overwrite the record's next event.
-				r.Fault.After = max(r.Fault.After, hubspot.LateWrite)
-			}
 			continue
 		}
 		c.succeedWrite()
@@ -150,7 +156,7 @@ func (w *writeGroup) send(ctx context.Context, chunk []change) {
 			created = append(created, c)
 		}
 		c.Record, c.found.id = r.Value.ID, r.Value.ID
-		maps.Copy(c.found.held, c.properties)
+		c.found.wrote(c.properties)
 	}
 	// A new record has an id only now. If its note is lost, the write has still succeeded,
 	// and byOurApp recognises the echo.
@@ -160,22 +166,22 @@ func (w *writeGroup) send(ctx context.Context, chunk []change) {
 }
 
 func (w *writeGroup) call(ctx context.Context, chunk []change) []hubspot.Result[hubspot.Object] {
-	objectType, by := w.entity.Type(), w.entity.Identity.Property
+	objectType, by, route := w.entity.Type(), w.entity.Identity.Property, w.routeOf(chunk[0])
 	rows := slicex.Map(chunk, func(c change) hubspot.Input {
-		if w.upserts() {
+		if route == config.Upsert {
 			return hubspot.Input{ID: c.identity, Properties: c.properties}
 		}
 		return hubspot.Input{ID: c.found.id, Properties: c.properties}
 	})
-	switch {
-	case w.verb == config.Delete:
+	switch route {
+	case config.Delete:
 		deleted := w.client.Archive(ctx, objectType, slicex.Map(rows, func(row hubspot.Input) string { return row.ID }))
 		return slicex.Map(deleted, func(r hubspot.Result[struct{}]) hubspot.Result[hubspot.Object] {
 			return hubspot.Result[hubspot.Object]{Fault: r.Fault, Call: r.Call}
 		})
-	case w.upserts():
+	case config.Upsert:
 		return w.client.Upsert(ctx, objectType, by, rows)
-	case w.creates(chunk[0]):
+	case config.Create:
 		return w.client.Create(ctx, objectType, by, rows)
 	default:
 		return w.client.Update(ctx, objectType, "", rows)
@@ -186,14 +192,11 @@ func (w *writeGroup) call(ctx context.Context, chunk []change) []hubspot.Result[
 // as stale. An event that changed nothing counts too, since it confirmed the record's state at
 // its time.
 func (w *writeGroup) markAllApplied(ctx context.Context, targets []*target) {
-	newest := map[string]*target{}
-	for _, t := range targets {
-		if !t.failed() && (t.Wrote || t.Code == CodeNoChange) {
-			newest[w.appliedKey(t)] = t
-		}
-	}
-	fanout.Run(readsAtOnce, slices.Collect(maps.Keys(newest)), func(key string) {
-		newest[key].failOn(w.markApplied(ctx, key, newest[key].job, w.last[key]))
+	applied := slicex.Filter(targets, func(t *target) bool { return !t.failed() && (t.Wrote || t.Code == CodeNoChange || t.Code == CodeKept) })
+	fanout.Run(readsAtOnce, slicex.Group(applied, w.appliedKey), func(same []*target) {
+		newest := same[len(same)-1]
+		key := w.appliedKey(newest)
+		newest.failOn(w.markApplied(ctx, key, newest.job, w.last[key], w.valuesGiven(same)))
 	})
 }
 

@@ -7,12 +7,14 @@ import (
 
 	"spokesync/internal/hubspot/budget"
 	"spokesync/internal/platform/slicex"
+	"spokesync/internal/retry"
 )
 
 // The most rows in one call.
 const (
 	associateSize    = 2000
 	associationsSize = 1000
+	unlinkSize       = 100
 )
 
 // Pair is two record ids.
@@ -27,35 +29,87 @@ func (c *Client) associationRequest(operation, access, fromType, toType string, 
 	}
 }
 
-// Associate links records by their default association. Linking twice is harmless.
-func (c *Client) Associate(ctx context.Context, fromType, toType string, pairs []Pair) []Result[struct{}] {
-	type link struct {
-		From reference `json:"from"`
-		To   reference `json:"to"`
-	}
-	blames := func(r *refusal, l link) bool {
-		mentioned := digits.FindAllString(r.text, -1)
-		return slices.ContainsFunc([]string{string(l.From.ID), string(l.To.ID)}, func(id string) bool { return r.names(id) || slices.Contains(mentioned, id) })
-	}
-	send := func(ctx context.Context, links []link) answers[struct{}] {
-		made, call, refused := ask[page[link]](ctx, c, c.associationRequest("associations.create", "write", fromType, toType, inputs[link]{links}, "associate", "default"))
-		a := newAnswers[struct{}](call, refused)
-		for i, l := range links {
-			if slices.Contains(made.Results, l) {
-				a.values[i] = struct{}{}
-			}
-		}
-		a.refuse(len(links), made.Errors, func(r *refusal, i int) bool { return blames(r, links[i]) })
-		return a
-	}
-	return batch[link, struct{}]{
-		size: associateSize, send: send, blames: blames,
-		key: func(l link) string { return string(l.From.ID + " " + l.To.ID) },
-	}.run(ctx, slicex.Map(pairs, func(p Pair) link { return link{reference{wireID(p.From)}, reference{wireID(p.To)}} }))
+// Link is a record's link to the record To.
+type Link struct {
+	To string
+	// Labels leaves out the unlabelled type, which every link has.
+	Labels []Label
 }
 
-// Associations reads the ids of the records that each record is linked to.
-func (c *Client) Associations(ctx context.Context, fromType, toType string, ids []string) []Result[[]string] {
+// wirePair is a row of the calls that change links.
+type wirePair struct {
+	From  reference  `json:"from"`
+	To    reference  `json:"to"`
+	Types []wireType `json:"types,omitempty"`
+}
+
+func (p Pair) wire() wirePair {
+	return wirePair{From: reference{wireID(p.From)}, To: reference{wireID(p.To)}}
+}
+
+func (p wirePair) pair() Pair { return Pair{string(p.From.ID), string(p.To.ID)} }
+
+func blamesPair(r *refusal, p wirePair) bool {
+	mentioned := digits.FindAllString(r.text, -1)
+	return slices.ContainsFunc([]string{string(p.From.ID), string(p.To.ID)}, func(id string) bool { return r.names(id) || slices.Contains(mentioned, id) })
+}
+
+// pairBatch describes a call that changes links.
+func pairBatch(size int, send func(context.Context, []wirePair) answers[struct{}]) batch[wirePair, struct{}] {
+	return batch[wirePair, struct{}]{size: size, send: send, blames: blamesPair, key: func(p wirePair) string { return string(p.From.ID + " " + p.To.ID) }}
+}
+
+// answerPairs gives success to the rows that an answer lists as made, and its errors to those that they name.
+func answerPairs(rows []wirePair, made []Pair, errs []apiError, call retry.Call, refused *refusal) answers[struct{}] {
+	a := newAnswers[struct{}](call, refused)
+	for i, row := range rows {
+		if slices.Contains(made, row.pair()) {
+			a.values[i] = struct{}{}
+		}
+	}
+	a.refuse(len(rows), errs, func(r *refusal, i int) bool { return blamesPair(r, rows[i]) })
+	return a
+}
+
+// Associate links records by their default association. Linking twice is harmless.
+func (c *Client) Associate(ctx context.Context, fromType, toType string, pairs []Pair) []Result[struct{}] {
+	return pairBatch(associateSize, func(ctx context.Context, rows []wirePair) answers[struct{}] {
+		made, call, refused := ask[page[wirePair]](ctx, c, c.associationRequest("associations.create", "write", fromType, toType, inputs[wirePair]{rows}, "associate", "default"))
+		return answerPairs(rows, slicex.Map(made.Results, wirePair.pair), made.Errors, call, refused)
+	}).run(ctx, slicex.Map(pairs, Pair.wire))
+}
+
+// Unlink removes links, with all their labels. One that does not exist is no fault.
+func (c *Client) Unlink(ctx context.Context, fromType, toType string, pairs []Pair) []Result[struct{}] {
+	type row struct {
+		From reference   `json:"from"`
+		To   []reference `json:"to"`
+	}
+	return removalBatch(func(ctx context.Context, rows []wirePair) (page[ignored], retry.Call, *refusal) {
+		var merged []row
+		for _, p := range rows {
+			i := slices.IndexFunc(merged, func(r row) bool { return r.From == p.From })
+			if i < 0 {
+				i, merged = len(merged), append(merged, row{From: p.From})
+			}
+			merged[i].To = append(merged[i].To, p.To)
+		}
+		return ask[page[ignored]](ctx, c, c.associationRequest("associations.archive", "write", fromType, toType, inputs[row]{merged}, "archive"))
+	}).run(ctx, slicex.Map(pairs, Pair.wire))
+}
+
+// removalBatch describes a call that removes links or labels, whose answer lists only its failures.
+func removalBatch(remove func(context.Context, []wirePair) (page[ignored], retry.Call, *refusal)) batch[wirePair, struct{}] {
+	b := pairBatch(unlinkSize, func(ctx context.Context, rows []wirePair) answers[struct{}] {
+		partial, call, refused := remove(ctx, rows)
+		return answerRemovals(len(rows), partial.Errors, call, refused, func(r *refusal, i int) bool { return blamesPair(r, rows[i]) })
+	})
+	b.adjust = ignoreNotFound[wirePair, struct{}]
+	return b
+}
+
+// Associations reads each record's links.
+func (c *Client) Associations(ctx context.Context, fromType, toType string, ids []string) []Result[[]Link] {
 	type cursor struct {
 		ID    wireID `json:"id"`
 		After wireID `json:"after,omitempty"`
@@ -63,15 +117,16 @@ func (c *Client) Associations(ctx context.Context, fromType, toType string, ids 
 	type linked struct {
 		From reference `json:"from"`
 		To   []struct {
-			ID wireID `json:"toObjectId"`
+			ID    wireID  `json:"toObjectId"`
+			Types []Label `json:"associationTypes"`
 		} `json:"to"`
 		Paging paging `json:"paging"`
 	}
-	send := func(ctx context.Context, ids []string) answers[[]string] {
-		values := map[int][]string{}
+	send := func(ctx context.Context, ids []string) answers[[]Link] {
+		values := map[int][]Link{}
 		for cursors := slicex.Map(ids, func(id string) cursor { return cursor{ID: wireID(id)} }); ; {
 			found, call, refused := ask[page[linked]](ctx, c, c.associationRequest("associations.read", "read", fromType, toType, inputs[cursor]{cursors}, "read"))
-			a := newAnswers[[]string](call, refused)
+			a := newAnswers[[]Link](call, refused)
 			if refused != nil {
 				return a
 			}
@@ -80,7 +135,7 @@ func (c *Client) Associations(ctx context.Context, fromType, toType string, ids 
 				i := slices.Index(ids, string(l.From.ID))
 				values[i] = slices.Grow(values[i], len(l.To))
 				for _, to := range l.To {
-					values[i] = append(values[i], string(to.ID))
+					values[i] = append(values[i], Link{string(to.ID), labelsAmong(to.Types)})
 				}
 				if after := l.Paging.Next.After; after != "" {
 					cursors = append(cursors, cursor{l.From.ID, after})
@@ -100,5 +155,5 @@ func (c *Client) Associations(ctx context.Context, fromType, toType string, ids 
 			}
 		}
 	}
-	return batch[string, []string]{size: associationsSize, key: itself, send: send, blames: (*refusal).names}.run(ctx, ids)
+	return batch[string, []Link]{size: associationsSize, key: itself, send: send, blames: (*refusal).names}.run(ctx, ids)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"spokesync/internal/platform/slicex"
+	"spokesync/internal/retry"
 )
 
 const (
@@ -28,20 +29,23 @@ type Object struct {
 	ID         string
 	Properties map[string]string
 	UpdatedAt  time.Time
+	// Changes is filled only by ReadWithHistory. A property that never had a value has no entry.
+	Changes map[string]Change
 	// New is set if the call created the record.
 	New bool
 }
 
 type wireObject struct {
-	ID         wireID            `json:"id"`
-	Properties map[string]string `json:"properties"`
-	UpdatedAt  wireTime          `json:"updatedAt"`
-	New        bool              `json:"new"`
-	TraceID    string            `json:"objectWriteTraceId"`
+	ID         wireID                        `json:"id"`
+	Properties map[string]string             `json:"properties"`
+	History    map[string][]wireHistoryEntry `json:"propertiesWithHistory"`
+	UpdatedAt  wireTime                      `json:"updatedAt"`
+	New        bool                          `json:"new"`
+	TraceID    string                        `json:"objectWriteTraceId"`
 }
 
 func (w wireObject) object() Object {
-	return Object{ID: string(w.ID), Properties: w.Properties, UpdatedAt: w.UpdatedAt.Time, New: w.New}
+	return Object{ID: string(w.ID), Properties: w.Properties, UpdatedAt: w.UpdatedAt.Time, Changes: latestChanges(w.History), New: w.New}
 }
 
 // identity is the property that records are named by. The empty one is the record id.
@@ -105,11 +109,15 @@ func objectScope(objectType, access string) string { return "crm.objects." + obj
 // Read finds records by a unique property, or by record id if idProperty is
 // empty. One that does not exist has an empty ID and no fault.
 func (c *Client) Read(ctx context.Context, objectType, idProperty string, ids, properties []string) []Result[Object] {
+	return c.reads(objectType, idProperty, properties, nil).run(ctx, ids)
+}
+
+func (c *Client) reads(objectType, idProperty string, properties, withHistory []string) batch[string, Object] {
 	type body struct {
 		inputs[reference]
-		IDProperty  string    `json:"idProperty,omitempty"`
-		Properties  []string  `json:"properties"`
-		WithHistory emptyList `json:"propertiesWithHistory"`
+		IDProperty  string   `json:"idProperty,omitempty"`
+		Properties  []string `json:"properties"`
+		WithHistory []string `json:"propertiesWithHistory"`
 	}
 	by := identity(idProperty)
 	properties = slices.Compact(slices.Sorted(slices.Values(append(by.properties(), properties...))))
@@ -118,7 +126,7 @@ func (c *Client) Read(ctx context.Context, objectType, idProperty string, ids, p
 		key:  by.key,
 		send: func(ctx context.Context, ids []string) answers[Object] {
 			ids = slicex.Map(ids, by.key)
-			found, call, refused := ask[page[wireObject]](ctx, c, c.objectRequest(objectType, "read", "read", body{inputs: inputs[reference]{references(ids)}, IDProperty: idProperty, Properties: properties}))
+			found, call, refused := ask[page[wireObject]](ctx, c, c.objectRequest(objectType, "read", "read", body{inputs: inputs[reference]{references(ids)}, IDProperty: idProperty, Properties: properties, WithHistory: append([]string{}, withHistory...)}))
 			a, find := newAnswers[Object](call, refused), by.index(found.Results)
 			matched := map[int]bool{}
 			for i, id := range ids {
@@ -134,7 +142,7 @@ func (c *Client) Read(ctx context.Context, objectType, idProperty string, ids, p
 		},
 		blames: (*refusal).names,
 		adjust: ignoreNotFound[string, Object],
-	}.run(ctx, ids)
+	}
 }
 
 // pairUnmatched deals with records that came back under no name that was sent, as happens
@@ -162,18 +170,24 @@ func (c *Client) Archive(ctx context.Context, objectType string, ids []string) [
 		key:  itself,
 		send: func(ctx context.Context, ids []string) answers[struct{}] {
 			partial, call, refused := ask[page[ignored]](ctx, c, c.objectRequest(objectType, "archive", "write", inputs[reference]{references(ids)}))
-			a := newAnswers[struct{}](call, refused)
-			a.refuse(len(ids), partial.Errors, func(r *refusal, i int) bool { return r.names(ids[i]) })
-			for _, i := range a.open(len(ids)) {
-				if a.rest == nil && (call.Status == http.StatusNoContent || len(partial.Errors) > 0) {
-					a.values[i] = struct{}{}
-				}
-			}
-			return a
+			return answerRemovals(len(ids), partial.Errors, call, refused, func(r *refusal, i int) bool { return r.names(ids[i]) })
 		},
 		blames: (*refusal).names,
 		adjust: ignoreNotFound[string, struct{}],
 	}.run(ctx, ids)
+}
+
+// answerRemovals reads the answer to a call that removes things, which lists no results. A row has
+// succeeded if the answer is empty, or if it has errors and all of them are about other rows.
+func answerRemovals(n int, errs []apiError, call retry.Call, refused *refusal, names func(r *refusal, row int) bool) answers[struct{}] {
+	a := newAnswers[struct{}](call, refused)
+	a.refuse(n, errs, names)
+	for _, i := range a.open(n) {
+		if a.rest == nil && (call.Status == http.StatusNoContent || len(errs) > 0) {
+			a.values[i] = struct{}{}
+		}
+	}
+	return a
 }
 
 // Erase deletes a contact for good, and HubSpot then refuses its address. One

@@ -16,12 +16,26 @@ type Echoes struct {
 	Revision int64  `json:"-"`
 	Record   string `json:"record"`
 	Expected []Echo `json:"expected"`
+	// Sent lists the changes that flows have lately been told of, for records under newest_wins.
+	Sent []SentChange `json:"sent,omitempty"`
+}
+
+// SentChange is a change in HubSpot that flows may have sent to another system.
+type SentChange struct {
+	Property string `json:"property"`
+	// Change is emptied once the other system can no longer report it back.
+	Change string `json:"change,omitempty"`
+	// At is when the flows began, and ChangedAt is when HubSpot changed.
+	At        time.Time `json:"at"`
+	ChangedAt time.Time `json:"changed_at"`
 }
 
 // Echo is one change of ours.
 type Echo struct {
 	Change string    `json:"change"`
 	At     time.Time `json:"at"`
+	// EditedAt is when the other system made the change, under newest_wins.
+	EditedAt time.Time `json:"edited_at,omitzero"`
 	// HeardAs is the event that it came back as.
 	HeardAs string `json:"heard_as,omitempty"`
 }

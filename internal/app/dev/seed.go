@@ -33,6 +33,10 @@ func Seed(account *sandbox.Sandbox, cfg *config.Config) error {
 		if step.FormGUID != "" {
 			account.AddForm(step.FormGUID)
 		}
+		from, hasFrom := cfg.Entity(step.Entity)
+		if to, hasTo := cfg.Entity(step.To); hasFrom && hasTo && step.Label != "" {
+			errs = append(errs, account.DefineLabel(from.Type(), to.Type(), step.Label))
+		}
 	}
 	for _, brand := range cfg.Brands {
 		hubSpotBrand := sandbox.DefaultBrand

@@ -17,7 +17,7 @@ func (c *check) entities(ctx context.Context) {
 	schemas := map[string]hubspot.Schema{}
 	checked := map[string]bool{}
 	for path, step := range c.cfg.EnabledSteps() {
-		for _, name := range []string{step.Entity, step.To} {
+		for _, name := range append([]string{step.Entity, step.To}, step.Links...) {
 			e, known := c.cfg.Entity(name)
 			if !known || e.Type() == "" {
 				continue
@@ -38,6 +38,20 @@ func (c *check) entities(ctx context.Context) {
 				c.properties(schema, path, step.Fields, "properties", step.Properties)
 			}
 		}
+		c.label(ctx, path, step)
+	}
+}
+
+// label checks that the account has a step's association label.
+func (c *check) label(ctx context.Context, path string, step *config.Step) {
+	from, hasFrom := c.cfg.Entity(step.Entity)
+	to, hasTo := c.cfg.Entity(step.To)
+	if step.Label == "" || !hasFrom || !hasTo || c.stopped {
+		return
+	}
+	labels, err := c.client.Labels(ctx, from.Type(), to.Type())
+	if _, fault := labels.Named(step.Label); c.checkCall(err) && fault != nil {
+		c.faults.Add(path+".label", fault.Detail+". Labels are made in HubSpot's settings, and need Professional or Enterprise")
 	}
 }
 
@@ -66,6 +80,11 @@ func (c *check) entity(schema hubspot.Schema, e *config.Entity) {
 		c.faults.Add(path+".identity.property", fmt.Sprintf("the property %s does not require unique values, and HubSpot cannot change that: create one that does", name))
 	}
 	c.properties(schema, path, e.Fields, "identity_guard", e.IdentityGuard)
+	for i, name := range e.Match {
+		if p := schema[name]; p.Type == "date" || p.Type == "datetime" || p.IsMultiSelect() {
+			c.faults.Add(fmt.Sprintf("%s.match[%d]", path, i), "records cannot be matched by a date or a multi-select: name a property of text, a number or one option")
+		}
+	}
 }
 
 // properties checks those that are written, and a list of others that are only read.

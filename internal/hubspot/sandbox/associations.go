@@ -32,12 +32,6 @@ var unlabelled = map[[2]*objectType]int{
 	{deals, lineItems}: 19, {lineItems, deals}: 20,
 }
 
-// primaryLabel has the type id that marks a primary company.
-var primaryLabel = map[[2]*objectType]int{
-	{contacts, companies}: 1, {companies, contacts}: 2, {deals, companies}: 5,
-	{companies, deals}: 6, {tickets, companies}: 26, {companies, tickets}: 25,
-}
-
 // madeUpAssociation is the type id of a plain association that HubSpot numbers for each account.
 const madeUpAssociation = 9000
 
@@ -63,12 +57,15 @@ func (s *Sandbox) setLink(l link, labels []associationType) {
 	s.linked.of(l.To).Insert(l.From)
 }
 
-// relink is setLink for the API, which notifies both ends of a link made or removed.
-func (s *Sandbox) relink(from, to *record, labels []associationType) {
+// relink is setLink for the API and for people. It notifies both ends of a link made or removed.
+func (s *Sandbox) relink(from, to *record, labels []associationType, by actor) {
 	l := link{from.ID, to.ID}
+	if labels != nil {
+		labels = s.withPrimary(from, to, labels)
+	}
 	if s.links.has(l) == (labels == nil) {
 		for _, ends := range [][2]*record{{from, to}, {to, from}} {
-			s.notify(ends[0], "associationChange", byAPI, notification{
+			s.notify(ends[0], "associationChange", by, notification{
 				AssociationType: strings.ToUpper(ends[0].objectType().singular + "_TO_" + ends[1].objectType().singular),
 				FromObjectID:    ends[0].ID, ToObjectID: ends[1].ID, AssociationRemoved: new(labels == nil), IsPrimary: new(false),
 			})
@@ -114,7 +111,7 @@ func (s *Sandbox) associateDefault(c *call, in inputs[pairRow]) reply {
 	backward := plainType(c.to, c.object)
 	var results []result
 	failures := s.eachPair(c, in.Inputs, func(row pairRow, from, to *record) {
-		s.relink(from, to, orEmpty(s.links.rows[link{from.ID, to.ID}]))
+		s.relink(from, to, orEmpty(s.links.rows[link{from.ID, to.ID}]), byAPI)
 		results = append(results, // one for each direction
 			result{pairRow{From: row.From, To: row.To}, c.plainType()},
 			result{pairRow{From: row.To, To: row.From}, backward})
@@ -122,15 +119,14 @@ func (s *Sandbox) associateDefault(c *call, in inputs[pairRow]) reply {
 	return batchReply(s, http.StatusOK, results, failures)
 }
 
-func (c *call) checkAssociationTypes(rows []pairRow) *failure {
-	primary := associationType{hubSpotDefined, primaryLabel[[2]*objectType{c.object, c.to}]}
+func (s *Sandbox) checkAssociationTypes(c *call, rows []pairRow) *failure {
+	known := append(s.labelsBetween(c.object, c.to), c.plainType())
 	for _, row := range rows {
 		if len(row.Types) == 0 {
 			return invalid("Invalid input JSON: some of the required fields were not set: [types]")
 		}
 		for _, t := range row.Types {
-			custom := slices.Contains([]string{"USER_DEFINED", "INTEGRATOR_DEFINED", "WORK"}, t.Category)
-			if t.ID == 0 || !custom && t != c.plainType() && t != primary {
+			if !slices.Contains(known, t) {
 				return invalid("%s %d is not an association from %s to %s", t.Category, t.ID, c.object.name, c.to.name)
 			}
 		}
@@ -139,7 +135,7 @@ func (c *call) checkAssociationTypes(rows []pairRow) *failure {
 }
 
 func (s *Sandbox) associateLabelled(c *call, in inputs[pairRow]) reply {
-	if f := cmp.Or(in.check(maxAssociationWrites), c.checkAssociationTypes(in.Inputs)); f != nil {
+	if f := cmp.Or(in.check(maxAssociationWrites), s.checkAssociationTypes(c, in.Inputs)); f != nil {
 		return f.reply()
 	}
 	type result struct {
@@ -151,7 +147,7 @@ func (s *Sandbox) associateLabelled(c *call, in inputs[pairRow]) reply {
 	}
 	var results []result
 	failures := s.eachPair(c, in.Inputs, func(row pairRow, from, to *record) {
-		s.relink(from, to, slices.DeleteFunc(row.Types, func(t associationType) bool { return t == c.plainType() }))
+		s.relink(from, to, slices.DeleteFunc(row.Types, func(t associationType) bool { return t == c.plainType() }), byAPI)
 		results = append(results, result{c.object.id, from.ID, c.to.id, to.ID, []string{}})
 	})
 	return batchReply(s, http.StatusCreated, results, failures)
@@ -172,12 +168,12 @@ func (s *Sandbox) archiveAssociations(c *call, in inputs[unlinkRow]) reply {
 			pairs = append(pairs, pairRow{From: row.From, To: to})
 		}
 	}
-	s.eachPair(c, pairs, func(_ pairRow, from, to *record) { s.relink(from, to, nil) })
+	s.eachPair(c, pairs, func(_ pairRow, from, to *record) { s.relink(from, to, nil, byAPI) })
 	return noContent
 }
 
 func (s *Sandbox) archiveLabels(c *call, in inputs[pairRow]) reply {
-	if f := cmp.Or(in.check(maxObjectBatch), c.checkAssociationTypes(in.Inputs)); f != nil {
+	if f := cmp.Or(in.check(maxObjectBatch), s.checkAssociationTypes(c, in.Inputs)); f != nil {
 		return f.reply()
 	}
 	s.eachPair(c, in.Inputs, func(row pairRow, from, to *record) {
@@ -185,7 +181,7 @@ func (s *Sandbox) archiveLabels(c *call, in inputs[pairRow]) reply {
 		if slices.Contains(row.Types, c.plainType()) {
 			labels = nil
 		}
-		s.relink(from, to, slices.DeleteFunc(slices.Clone(labels), func(t associationType) bool { return slices.Contains(row.Types, t) }))
+		s.relink(from, to, slices.DeleteFunc(slices.Clone(labels), func(t associationType) bool { return slices.Contains(row.Types, t) }), byAPI)
 	})
 	return noContent
 }
@@ -204,12 +200,6 @@ type wireAssociations struct {
 type wireAssociation struct {
 	ID    int64       `json:"toObjectId"`
 	Types []wireLabel `json:"associationTypes"`
-}
-
-type wireLabel struct {
-	Category string  `json:"category"`
-	ID       int     `json:"typeId"`
-	Label    *string `json:"label"`
 }
 
 func (s *Sandbox) linkedTo(from *record, t *objectType, after, limit int64) (found []*record, next int64) {
@@ -235,11 +225,7 @@ func (s *Sandbox) readAssociations(c *call, in inputs[associationQuery]) reply {
 		}
 		result := wireAssociations{From: objectRef{row.ID}, Paging: pagingFrom(next)}
 		for _, to := range found {
-			association := wireAssociation{ID: to.ID}
-			for _, t := range slices.Concat(s.links.rows[link{from.ID, to.ID}], []associationType{c.plainType()}) {
-				association.Types = append(association.Types, wireLabel{Category: t.Category, ID: t.ID})
-			}
-			result.To = append(result.To, association)
+			result.To = append(result.To, wireAssociation{ID: to.ID, Types: s.showLabels(c, s.links.rows[link{from.ID, to.ID}])})
 		}
 		results = append(results, result)
 	}

@@ -162,7 +162,11 @@ func (s *Sandbox) checkRead(t *objectType, in readRequest) *failure {
 	for i := range in.Inputs {
 		in.Inputs[i].Property = in.IDProperty
 	}
-	return cmp.Or(in.check(maxObjectBatch), s.checkKeys(t, in.Inputs))
+	most := maxObjectBatch
+	if len(in.WithHistory) > 0 {
+		most = maxHistoryBatch
+	}
+	return cmp.Or(in.check(most), s.checkKeys(t, in.Inputs))
 }
 
 func (s *Sandbox) batchRead(c *call, in readRequest) reply {
@@ -182,7 +186,11 @@ func (s *Sandbox) batchRead(c *call, in readRequest) reply {
 	if missing != nil {
 		failures = append(failures, missingRecords(c.object, missing...))
 	}
-	return batchReply(s, http.StatusOK, s.showAll(found, in.Properties), failures)
+	results := s.showAll(found, in.Properties)
+	for i, r := range found {
+		results[i].History = s.showHistory(r, in.WithHistory)
+	}
+	return batchReply(s, http.StatusOK, results, failures)
 }
 
 func (s *Sandbox) batchArchive(c *call, in inputs[recordKey]) reply {

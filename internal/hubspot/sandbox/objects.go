@@ -11,12 +11,13 @@ import (
 const maxObjectPage = 100
 
 type wireObject struct {
-	ID         string             `json:"id"`
-	Properties map[string]*string `json:"properties"`
-	CreatedAt  string             `json:"createdAt"`
-	UpdatedAt  string             `json:"updatedAt"`
-	Archived   bool               `json:"archived"`
-	New        *bool              `json:"new,omitempty"`
+	ID         string                  `json:"id"`
+	Properties map[string]*string      `json:"properties"`
+	History    map[string][]wireChange `json:"propertiesWithHistory,omitempty"`
+	CreatedAt  string                  `json:"createdAt"`
+	UpdatedAt  string                  `json:"updatedAt"`
+	Archived   bool                    `json:"archived"`
+	New        *bool                   `json:"new,omitempty"`
 }
 
 // show gives null for an unset property, and leaves out an unknown one.

@@ -18,6 +18,7 @@ type record struct {
 	ID               int64
 	Type             string
 	Values           map[string]string
+	Changes          map[string]change `json:",omitempty"`
 	Created, Updated time.Time
 
 	optOuts    []string // the opt-out properties that are true
@@ -227,6 +228,7 @@ func (s *Sandbox) apply(w write, by actor) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.values)) {
 		if values[name] != r.Values[name] {
+			s.noteChange(r, name, by)
 			s.notifyProperty(r, name, values[name], by)
 		}
 	}

@@ -45,6 +45,7 @@ func (s *Sandbox) merge(primary, secondary *record, by actor) (*record, *failure
 		s.notify(survivor, "creation", by, notification{ChangeFlag: "CREATED"})
 	}
 	values := s.mergedValues(primary, secondary)
+	survivor.Changes = mergedChanges(values, primary, secondary)
 	for _, r := range gone {
 		values[mergedProperty] = union(values[mergedProperty], r.Values[mergedProperty], formatID(r.ID))
 		s.passOn(r, survivor)

@@ -28,7 +28,7 @@ const (
 	objectsPath      = " /crm/objects/{version}/{type}"
 	propertiesPath   = " /crm/properties/{version}/{type}"
 	listsPath        = " /crm/lists/{version}"
-	associationsPath = " /crm/associations/{version}/{type}/{to}/batch"
+	associationsPath = " /crm/associations/{version}/{type}/{to}"
 	preferencesPath  = " /communication-preferences/{version}"
 	formsPath        = " /submissions/v3/integration"
 )
@@ -66,11 +66,12 @@ var routes = []route{
 	{"membership.read", "GET" + listsPath + "/records/{type}/{id}/memberships", reads, general, readLists, (*Sandbox).getMemberships},
 	{"memberships.read", "POST" + listsPath + "/records/memberships/batch/read", reads, general, readLists, withBody((*Sandbox).batchReadMemberships)},
 
-	{"associations.default", "POST" + associationsPath + "/associate/default", writes, associations, writeLinks, withBody((*Sandbox).associateDefault)},
-	{"associations.create", "POST" + associationsPath + "/create", writes, associations, writeLinks, withBody((*Sandbox).associateLabelled)},
-	{"associations.read", "POST" + associationsPath + "/read", reads, associations, readLinks, withBody((*Sandbox).readAssociations)},
-	{"associations.archive", "POST" + associationsPath + "/archive", writes, associations, writeLinks, withBody((*Sandbox).archiveAssociations)},
-	{"associations.unlabel", "POST" + associationsPath + "/labels/archive", writes, associations, writeLinks, withBody((*Sandbox).archiveLabels)},
+	{"associations.default", "POST" + associationsPath + "/batch/associate/default", writes, associations, writeLinks, withBody((*Sandbox).associateDefault)},
+	{"associations.create", "POST" + associationsPath + "/batch/create", writes, associations, writeLinks, withBody((*Sandbox).associateLabelled)},
+	{"associations.read", "POST" + associationsPath + "/batch/read", reads, associations, readLinks, withBody((*Sandbox).readAssociations)},
+	{"associations.archive", "POST" + associationsPath + "/batch/archive", writes, associations, writeLinks, withBody((*Sandbox).archiveAssociations)},
+	{"associations.unlabel", "POST" + associationsPath + "/batch/labels/archive", writes, associations, writeLinks, withBody((*Sandbox).archiveLabels)},
+	{"labels.list", "GET" + associationsPath + "/labels", reads, associations, readLinks, (*Sandbox).listLabels},
 
 	{"definitions.list", "GET" + preferencesPath + "/definitions", reads, general, readPreference, (*Sandbox).listDefinitions},
 	{"statuses.write", "POST" + preferencesPath + "/statuses/batch/write", writes, general, writePreferences, withBody((*Sandbox).batchWriteStatuses)},

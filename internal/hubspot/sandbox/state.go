@@ -24,6 +24,7 @@ type state struct {
 	erased        table[string, bool]
 	memberships   table[membership, time.Time]
 	links         table[link, []associationType]
+	labels        table[int, customLabel]      // by type id
 	preferences   table[int, PreferenceChange] // numbered from 0, oldest first
 	submissions   table[int, Submission]
 	mails         table[int, platform.Mail]
@@ -37,7 +38,7 @@ func (st *state) tables() map[string]savedTable {
 		"forms": &st.forms, "records": &st.records, "forwards": &st.forwards,
 		"erased": &st.erased, "memberships": &st.memberships, "links": &st.links,
 		"preferences": &st.preferences, "submissions": &st.submissions,
-		"mails": &st.mails, "notifications": &st.notifications,
+		"mails": &st.mails, "notifications": &st.notifications, "labels": &st.labels,
 	}
 }
 

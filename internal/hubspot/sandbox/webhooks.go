@@ -101,7 +101,7 @@ func (s *Sandbox) notify(r *record, kind string, by actor, n notification) {
 	}
 	n.EventID, n.PortalID, n.AppID, n.OccurredAt = s.next("notifications"), s.opts.PortalID, s.opts.AppID, s.now.UnixMilli()
 	n.SubscriptionID = crc32.ChecksumIEEE([]byte(n.SubscriptionType + n.PropertyName))
-	n.ChangeSource, n.SourceID = by, map[actor]string{byAPI: formatID(s.opts.AppID), byPerson: "userId:1"}[by]
+	n.ChangeSource, n.SourceID = by, s.sourceID(by)
 	if n.FromObjectID == 0 {
 		n.ObjectID = r.ID
 	}

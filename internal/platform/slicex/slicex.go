@@ -40,3 +40,16 @@ func Union[T cmp.Ordered](lists ...[]T) []T {
 	slices.Sort(all)
 	return slices.Clip(slices.Compact(all))
 }
+
+// Group puts values with the same key together. Both the groups and their members keep their order.
+func Group[T any, K comparable](values []T, key func(T) K) (groups [][]T) {
+	indexOf := map[K]int{}
+	for _, v := range values {
+		k := key(v)
+		if _, seen := indexOf[k]; !seen {
+			indexOf[k], groups = len(groups), append(groups, nil)
+		}
+		groups[indexOf[k]] = append(groups[indexOf[k]], v)
+	}
+	return groups
+}
