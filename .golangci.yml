@@ -353,6 +353,7 @@ linters:
             - spokesync/internal/consent
             - spokesync/internal/contact$
             - spokesync/internal/event
+            - spokesync/internal/flow/sources
             - spokesync/internal/hubspot/webhook
             - spokesync/internal/intake
             - spokesync/internal/link
