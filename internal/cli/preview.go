@@ -15,17 +15,22 @@ import (
 
 	"spokesync/internal/config"
 	"spokesync/internal/flow"
+	"spokesync/internal/hubspot"
 	"spokesync/internal/intake"
+	"spokesync/internal/web/admin"
 )
 
 // preview is what a request would lead to.
 type preview struct {
 	Calls []flow.Call `json:"calls"`
-	Note  string      `json:"note,omitempty"`
+	// ValuesChecked is set if an event's values were held against the account's properties.
+	ValuesChecked bool   `json:"values_checked,omitempty"`
+	Note          string `json:"note,omitempty"`
 }
 
 func (in *invocation) flowCommands() []*cobra.Command {
 	var configPath, brand string
+	var askAccount bool
 	cmd := &cobra.Command{
 		Use:     "preview FILE",
 		Short:   "Show the calls that an event or a subscription would make, and make none",
@@ -40,7 +45,7 @@ func (in *invocation) flowCommands() []*cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := previewRequest(cmd.Context(), cfg, body, brand)
+			result, err := in.previewRequest(cmd.Context(), cfg, body, brand, configPath == "" || askAccount)
 			if err != nil {
 				return err
 			}
@@ -51,6 +56,7 @@ func (in *invocation) flowCommands() []*cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&configPath, "config", "", "use this file, offline, instead of the active config")
+	cmd.Flags().BoolVar(&askAccount, "check-values", false, "with --config, still ask the deployment for the account's properties")
 	cmd.Flags().StringVar(&brand, "brand", "", "the brand of a subscription that has no brandId")
 	return []*cobra.Command{cmd}
 }
@@ -90,7 +96,7 @@ func isSubscription(body []byte) bool {
 	return fields.Source == nil && (fields.Email != nil || fields.Choices != nil)
 }
 
-func previewRequest(ctx context.Context, cfg *config.Config, body []byte, brand string) (preview, error) {
+func (in *invocation) previewRequest(ctx context.Context, cfg *config.Config, body []byte, brand string, askAccount bool) (preview, error) {
 	if isSubscription(body) {
 		return previewSubscription(ctx, cfg, body, brand)
 	}
@@ -98,12 +104,48 @@ func previewRequest(ctx context.Context, cfg *config.Config, body []byte, brand 
 	if err != nil {
 		return preview{}, err
 	}
-	calls, err := flow.Preview(cfg, envelope)
-	result := preview{Calls: calls, Note: "This takes every record to be new. What HubSpot already holds is not written again."}
-	if len(intake.FlowsFor(cfg, envelope)) == 0 {
+	flows := intake.FlowsFor(cfg, envelope)
+	result := preview{Note: "This takes every record to be new. What HubSpot already holds is not written again."}
+	var schemas map[string]hubspot.Schema
+	switch types := writtenTypes(cfg, flows); {
+	case len(flows) == 0:
 		result.Note = "No enabled flow has this source and event type, so the event would be skipped."
+	case len(types) == 0:
+	case !askAccount:
+		result.Note += " Values were not checked against the account's properties: add --check-values."
+	default:
+		if schemas, err = in.schemas(ctx, types); err != nil {
+			result.Note += fmt.Sprintf(" Values were not checked, since the account's properties could not be read: %v", err)
+		}
+		result.ValuesChecked = err == nil
 	}
+	result.Calls, err = flow.PreviewAgainst(schemas, cfg, envelope)
 	return result, err
+}
+
+// writtenTypes lists the object types whose properties the flows set.
+func writtenTypes(cfg *config.Config, flows []*config.Flow) (types []string) {
+	for _, f := range flows {
+		for i := range f.Steps {
+			if e, ok := cfg.Entity(f.Steps[i].Entity); ok && f.Steps[i].Action.Writes() && !slices.Contains(types, e.Type()) {
+				types = append(types, e.Type())
+			}
+		}
+	}
+	return types
+}
+
+// schemas asks the deployment for the properties of its HubSpot account.
+func (in *invocation) schemas(ctx context.Context, objectTypes []string) (map[string]hubspot.Schema, error) {
+	schemas := map[string]hubspot.Schema{}
+	for _, objectType := range objectTypes {
+		properties, err := call[admin.AccountProperties](ctx, in, get(in.connectorPath("properties", objectType)))
+		if err != nil {
+			return nil, err
+		}
+		schemas[objectType] = properties.Schema()
+	}
+	return schemas, nil
 }
 
 // failure returns an error if any step would fail, so that the command exits non-zero.
@@ -117,19 +159,40 @@ func (p preview) failure() error {
 }
 
 func (in *invocation) printPreview(p preview) {
-	for _, c := range p.Calls {
-		in.say("%s", strings.TrimSpace(fmt.Sprintf("%s/%s: %s %s %s", c.Flow, c.Step, c.Action, c.Target, c.Identity)))
-		for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
-			in.say("  %s = %q", name, c.Properties[name])
-		}
-		for _, link := range c.Links {
-			in.say("  to %s", link)
-		}
-		for _, line := range []string{string(c.Body), c.Note, c.Error} {
-			if line != "" {
-				in.say("  %s", line)
-			}
-		}
+	for i := range p.Calls {
+		in.printCall(&p.Calls[i])
 	}
 	in.remark("%s", p.Note)
+}
+
+func (in *invocation) printCall(c *flow.Call) {
+	in.say("%s", strings.TrimSpace(fmt.Sprintf("%s/%s: %s %s %s", c.Flow, c.Step, c.Action, c.Target, c.Identity)))
+	detail := func(title, text string) {
+		if text != "" {
+			in.say("  %s%s", title, text)
+		}
+	}
+	pairs := func(title string, values map[string]string) {
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			in.say("  %s%s = %q", title, name, values[name])
+		}
+	}
+	pairs("", c.Properties)
+	for _, link := range c.Links {
+		detail("to ", link)
+	}
+	detail("label: ", c.Label)
+	if c.Replace {
+		detail("replace: ", "the other links of this kind that Spokesync made are removed")
+	}
+	detail("method: ", c.Method)
+	detail("path: ", c.Path)
+	pairs("query ", c.Query)
+	pairs("header ", c.Headers)
+	detail("auth: ", c.Auth)
+	detail("", string(c.Body))
+	detail("absent: ", strings.Join(c.Absent, ", "))
+	detail("not known yet: ", strings.Join(c.Unknown, ", "))
+	detail("", c.Note)
+	detail("", c.Error)
 }

@@ -4,9 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"spokesync/internal/app/dev/devtest"
+	"spokesync/internal/hubspot/sandbox"
 )
 
 func TestPreviewNeedsNoDeployment(t *testing.T) {
@@ -27,7 +31,7 @@ flows:
 	preview := "preview - --config " + path
 
 	term.stdin = "\ufeff" + `{"source":"books","event_type":"billed","external_id":7,"data":{"net":0.15}}`
-	assert.Equal(t, "bills/save: upsert deals invoice_no=7\n  amount = \"0.3\"\nbills/tell: post https://erp.example.com/in\n  {\"new\":true}\n", term.succeeds(preview))
+	assert.Equal(t, "bills/save: upsert deals invoice_no=7\n  amount = \"0.3\"\nbills/tell: post https://erp.example.com/in\n  method: POST\n  {\"new\":true}\n", term.succeeds(preview))
 
 	term.stdin = `{"source":"books","event_type":"billed","external_id":7,"data":{"net":"a lot"}}`
 	code, stdout, _ := term.execute(preview)
@@ -83,5 +87,89 @@ subscriptions.garden/consent: set subscription type 22 email=ada@example.com
   status = "unsubscribed"
 subscriptions.garden/segments: leave list 30 email=ada@example.com
 subscriptions.garden/segments: join list 31 email=ada@example.com
+`, term.succeeds("preview - --config "+path))
+}
+
+func TestPreviewChecksValuesAgainstTheAccount(t *testing.T) {
+	const cfg = `
+entities: [{name: order, object_type: deals, identity: {property: order_no, value: event.external_id}, fields: {amount: data.total, ships: data.ships, dealname: data.name}}]
+flows: [{name: orders, source: shop, event_type: paid, steps: [{id: save, action: upsert, entity: order}, {id: tell, action: notify, url_secret: CHAT}]}]`
+	devtest.Run(t, devtest.Options{Config: cfg}, func(t *testing.T, w *devtest.World) {
+		require.NoError(t, w.HubSpot.AddProperty("deals", sandbox.Property{Name: "ships", Type: "date"}))
+		w.Wait(time.Minute)
+		term := terminalOn(t, w)
+		term.stdin = `{"source":"shop","event_type":"paid","external_id":7,"data":{"total":"19.90","ships":"31 March 2026"}}`
+		assert.Contains(t, term.succeeds("preview -"), "  amount = \"19.90\"\n  ships = \"2026-03-31\"\n  absent: dealname\norders/tell")
+
+		term.stdin = `{"source":"shop","event_type":"paid","external_id":7,"data":{"total":"19,90 EUR","ships":"03/04/2026"}}`
+		code, stdout, _ := term.execute("preview -")
+		assert.Equal(t, 1, code)
+		assert.Contains(t, stdout, "the property amount takes a number")
+		assert.Contains(t, stdout, "the property ships takes a date")
+		assert.NotContains(t, stdout, "orders/tell", "the flow stops at the step that fails")
+
+		w.HubSpot.SetDown(true)
+		w.Wait(time.Minute)
+		code, _, stderr := term.execute("preview -")
+		assert.Equal(t, 0, code)
+		assert.Contains(t, stderr, "Values were not checked")
+	})
+}
+
+func TestPreviewShowsWhatIsNotKnownYet(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "connector.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(`
+entities:
+  - {name: order, object_type: deals, identity: {property: order_no, value: event.external_id}}
+  - {name: buyer, object_type: contacts, identity: {property: email, value: data.email}}
+flows:
+  - name: f
+    source: shop
+    event_type: paid
+    steps:
+      - {id: held, action: find, entity: order, properties: [description]}
+      - {id: stop, action: skip, when: "!steps.held.found", reason: Not ours}
+      - {id: t, action: transform, fields: {who: steps.held.properties.description, total: data.total}}
+      - {id: who, action: upsert, entity: buyer, identity: steps.t.who}
+      - {id: never, action: upsert, entity: buyer, identity: steps.t.who, when: "false"}
+      - id: send
+        action: post
+        method: PATCH
+        url: https://erp.example.com/api
+        path: "['orders', event.external_id]"
+        query: {total: steps.t.total, deal: steps.held.id}
+        headers: {X-Tenant: "'north'"}
+        auth: {bearer: ERP_TOKEN}
+        body: {note: steps.held.properties.description}
+      - {id: save, action: update, entity: order, fields: {amount: steps.t.total, dealname: steps.send.body.name}}
+      - {id: link, action: associate_many, entity: order, to: buyer, ids: [data.email], label: Payer, replace: true}
+`), 0o600))
+	term := newTerminal(t)
+	term.env = map[string]string{"ERP_TOKEN": "hush"}
+	term.stdin = `{"source":"shop","event_type":"paid","external_id":"A 7","data":{"total":5,"email":"ada@example.com"}}`
+
+	assert.Equal(t, `f/held: find deals order_no=A 7
+f/stop: skip
+  not known yet: when
+  Not ours
+f/t: transform
+  not known yet: fields.who
+f/who: upsert contacts
+  not known yet: identity
+f/send: post https://erp.example.com/api
+  method: PATCH
+  path: /orders/A%207
+  query total = "5"
+  header Accept = "application/json"
+  header X-Tenant = "north"
+  auth: bearer
+  not known yet: body, query.deal
+f/save: update deals order_no=A 7
+  amount = "5"
+  not known yet: fields.dealname
+f/link: associate_many deals order_no=A 7
+  to contacts email=ada@example.com
+  label: Payer
+  replace: the other links of this kind that Spokesync made are removed
 `, term.succeeds("preview - --config "+path))
 }
