@@ -18,8 +18,8 @@ import (
 )
 
 func (in *invocation) configCommand() *cobra.Command {
-	return group("config", "Check, compare, publish and fetch a connector's config",
-		in.validateCommand(), in.diffCommand(), in.pushCommand(), in.publishCommand(),
+	return group("config", "Check, test, compare, publish and fetch a connector's config",
+		in.validateCommand(), in.testCommand(), in.diffCommand(), in.pushCommand(), in.publishCommand(),
 		in.pullCommand(), in.rollbackCommand(), in.versionsCommand(), in.schemaCommand(), in.wordingCommand())
 }
 
