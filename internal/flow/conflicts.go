@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,6 +10,8 @@ import (
 
 	"spokesync/internal/config"
 	"spokesync/internal/hubspot"
+	"spokesync/internal/platform/fanout"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/store"
 )
 
@@ -17,6 +20,9 @@ import (
 // flow made does not count: it bears the time of the write, and not that of its event.
 //
 // crossing.go has what else it takes for two systems to come to rest.
+
+// maxWritten is how many of a record's written values are remembered.
+const maxWritten = 300
 
 // yieldsToNewer reports whether the target writes an entity that has newest_wins.
 func (t *target) yieldsToNewer() bool {
@@ -32,23 +38,15 @@ func (j *job) editedAt() time.Time {
 }
 
 // keepNewer takes out of a target's values those that would overwrite a newer edit in HubSpot.
-func (p *pass) keepNewer(lo *lookup, schema hubspot.Schema, last store.Applied) {
+func (lo *lookup) keepNewer(schema hubspot.Schema) {
 	if !lo.yieldsToNewer() {
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(lo.changes(schema, lo.found))) {
-		change := lo.found.changes[name]
-		givenByEvent := last.Values[name] == p.valueFingerprint(name, lo.found.held[name])
-		if name != lo.entity.Identity.Property && change.At.After(lo.job.editedAt()) && !isOurs(change, lo.job.config.HubSpot.AppID, givenByEvent) {
+	for name := range lo.changes(schema, lo.found) {
+		if name != lo.entity.Identity.Property && lo.found.changes[name].At.After(lo.job.editedAt()) {
 			lo.keep(name)
 		}
 	}
-}
-
-// isOurs reports whether Spokesync made a change: through the API, and either under our app's id or to
-// the value that an event last gave the property. The app's id need not be configured.
-func isOurs(change hubspot.Change, app config.ID, givenByEvent bool) bool {
-	return isAPI(change.Source) && (givenByEvent || app != 0 && change.SourceID == strconv.FormatInt(int64(app), 10))
 }
 
 func (t *target) keep(name string) {
@@ -60,15 +58,38 @@ func keptDetail(names []string) string {
 	return "Kept HubSpot's newer " + strings.Join(slices.Sorted(slices.Values(names)), ", ") + "."
 }
 
-// valuesGiven is what to add to a record's Applied.Values for these targets, which are oldest first.
-func (p *pass) valuesGiven(targets []*target) map[string]string {
-	given := map[string]string{}
-	for _, t := range targets {
-		for name, value := range t.values {
-			if t.yieldsToNewer() {
-				given[name] = p.valueFingerprint(name, value)
-			}
-		}
+// noteWritten stores the values that a write is about to send.
+func (p *pass) noteWritten(ctx context.Context, c change) error {
+	if !c.yieldsToNewer() {
+		return nil
 	}
-	return given
+	values := slicex.Map(slices.Sorted(maps.Keys(c.properties)), func(name string) string { return p.valueFingerprint(name, c.properties[name]) })
+	return store.Retry(ctx, func() error {
+		written, err := p.Store.Written(ctx, p.appliedKey(c.target))
+		if err != nil {
+			return err
+		}
+		all := append(slices.DeleteFunc(written.Values, func(v string) bool { return slices.Contains(values, v) }), values...)
+		written.Values = all[max(len(all)-maxWritten, 0):]
+		return p.Store.Commit(ctx, store.PutWritten(written))
+	})
+}
+
+// forgetOwnChanges takes our own writes out of the records' histories. A change is ours if it came through
+// the API, and either names our app or set a value that a flow wrote. So the app's id need not be configured.
+func (p *pass) forgetOwnChanges(ctx context.Context, lookups []*lookup) {
+	lookups = slicex.Filter(lookups, func(lo *lookup) bool { return lo.isOpen() && lo.yieldsToNewer() && len(lo.found.changes) > 0 })
+	app := strconv.FormatInt(int64(p.book.Config.HubSpot.AppID), 10)
+	fanout.Run(readsAtOnce, slicex.Group(lookups, func(lo *lookup) *record { return lo.found }), func(same []*lookup) {
+		for _, lo := range same {
+			written, err := p.Store.Written(ctx, p.appliedKey(lo.target))
+			if err != nil {
+				lo.failOn(err)
+				continue
+			}
+			maps.DeleteFunc(lo.found.changes, func(name string, change hubspot.Change) bool {
+				return isAPI(change.Source) && (change.SourceID == app || slices.Contains(written.Values, p.valueFingerprint(name, lo.found.held[name])))
+			})
+		}
+	})
 }

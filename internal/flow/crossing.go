@@ -47,9 +47,16 @@ func (p *pass) noteSent(ctx context.Context, j *job, n *webhook.Notification) er
 	})
 }
 
-// hasCrossed reports whether the other system may have been sent a change after it made the edit that echo is of.
-func hasCrossed(echo store.Echo, sent []store.SentChange) bool {
-	return !echo.EditedAt.IsZero() && slices.ContainsFunc(sent, func(s store.SentChange) bool { return s.At.Add(sendWindow).After(echo.EditedAt) })
+// hasCrossed reports whether the other system may have been sent a change after it made the edit that
+// the ith echo is of. An edit that a later one has overwritten is not worth sending back.
+func hasCrossed(echoes *store.Echoes, i int) bool {
+	echo := echoes.Expected[i]
+	if echo.EditedAt.IsZero() {
+		return false
+	}
+	overwrites := func(later store.Echo) bool { return later.Property == echo.Property && later.Change != echo.Change }
+	arrivedAfter := func(s store.SentChange) bool { return s.At.Add(sendWindow).After(echo.EditedAt) }
+	return !slices.ContainsFunc(echoes.Expected[i+1:], overwrites) && slices.ContainsFunc(echoes.Sent, arrivedAfter)
 }
 
 // ignoreReturned takes out of each write the values that the other system only reports back, and that

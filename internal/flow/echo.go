@@ -64,7 +64,7 @@ func (p *pass) checkNotification(ctx context.Context, j *job) error {
 	if j.isRunning() && j.isStale(last[key]) {
 		j.skip(CodeStale)
 	}
-	if err := p.markApplied(ctx, key, j, last[key], nil); err != nil {
+	if err := p.markApplied(ctx, key, j, last[key]); err != nil {
 		return err
 	}
 	return p.noteSent(ctx, j, &n)
@@ -104,7 +104,7 @@ func (p *pass) matchEcho(ctx context.Context, j *job, n *webhook.Notification) (
 			})
 		}
 		matched = i >= 0
-		crossed = matched && hasCrossed(echoes.Expected[i], echoes.Sent)
+		crossed = matched && hasCrossed(echoes, i)
 		if !matched || echoes.Expected[i].HeardAs != "" {
 			return false
 		}
@@ -142,7 +142,7 @@ func (w *writeGroup) expectEcho(ctx context.Context, c change) error {
 	for name, value := range c.properties {
 		echo := store.Echo{Change: w.valueFingerprint(name, value)}
 		if c.yieldsToNewer() {
-			echo.EditedAt = c.job.editedAt()
+			echo.Property, echo.EditedAt = name, c.job.editedAt()
 		}
 		echoes = append(echoes, echo)
 	}

@@ -3,7 +3,6 @@ package flow
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -64,16 +63,13 @@ func (j *job) isStale(last store.Applied) bool {
 
 // markApplied stores j as the newest event that was applied to a record, unless a newer one is
 // stored already. last is the stored value as the caller read it, and is read again after a
-// conflict. values are added to Applied.Values.
-func (p *pass) markApplied(ctx context.Context, record string, j *job, last store.Applied, values map[string]string) error {
+// conflict.
+func (p *pass) markApplied(ctx context.Context, record string, j *job, last store.Applied) error {
 	return store.Retry(ctx, func() error {
-		next := j.version()
-		next.Values = map[string]string{}
-		maps.Copy(next.Values, last.Values)
-		maps.Copy(next.Values, values)
-		if last.EventID == j.event.ID && maps.Equal(next.Values, last.Values) || j.isStale(last) {
+		if last.EventID == j.event.ID || j.isStale(last) {
 			return nil
 		}
+		next := j.version()
 		next.Record, next.Revision = record, last.Revision
 		err := p.Store.Commit(ctx, store.PutApplied(&next))
 		if errors.Is(err, store.ErrConflict) {

@@ -112,12 +112,11 @@ func (v *verification) records(ctx context.Context, targets []*target) {
 	}
 	lookups := ownLookups(openTargets(targets))
 	v.locate(ctx, targets[0].entity, lookups, propertiesOf(targets))
-	last, err := v.Store.LastApplied(ctx, slicex.Map(targets, v.appliedKey)...)
-	failAllOn(targets, err)
+	v.forgetOwnChanges(ctx, lookups)
 	for _, lo := range slicex.Filter(lookups, (*lookup).isOpen) {
 		switch exists := lo.found.id != ""; {
 		case writes && exists:
-			v.keepNewer(lo, schema, last[v.appliedKey(lo.target)])
+			lo.keepNewer(schema)
 			changes := lo.changes(schema, lo.found)
 			for _, name := range slices.Sorted(maps.Keys(changes)) {
 				v.add(lo.target, "property", name, changes[name], lo.found.held[name])

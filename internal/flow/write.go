@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -71,6 +72,7 @@ func (w *writeGroup) readAndWrite(ctx context.Context, targets []*target) {
 	claims := w.match(ctx, slicex.Filter(pending, w.mayAdopt))
 	defer w.release(context.WithoutCancel(ctx), claims)
 	w.tracePeople(ctx, pending)
+	w.forgetOwnChanges(ctx, pending)
 	w.ignoreReturned(ctx, pending)
 	for len(pending) > 0 {
 		var wave []change
@@ -96,8 +98,7 @@ func (w *writeGroup) nextWave(pending []*lookup) (wave []change, waiting []*look
 			waiting = append(waiting, lo)
 			continue
 		}
-		last := w.last[w.appliedKey(lo.target)]
-		if lo.job.isStale(last) {
+		if last := w.last[w.appliedKey(lo.target)]; lo.job.isStale(last) {
 			lo.skip(CodeStale)
 			lo.Record = lo.found.id
 			// A newer event of the same line replaces this whole event. One of another line
@@ -105,7 +106,7 @@ func (w *writeGroup) nextWave(pending []*lookup) (wave []change, waiting []*look
 			lo.EndsFlow = last.Line == lo.job.event.Line
 			continue
 		}
-		w.keepNewer(lo, w.schema, last)
+		lo.keepNewer(w.schema)
 		properties := lo.decide(w.schema, lo.found)
 		if lo.isOpen() {
 			wave = append(wave, change{lo, properties})
@@ -133,8 +134,8 @@ func (w *writeGroup) routeOf(c change) config.Action {
 // send writes up to 100 changes in one call, and ends their targets. It updates each *record
 // to match, for the next wave to compare with.
 func (w *writeGroup) send(ctx context.Context, chunk []change) {
-	// The echo is noted first, since it may arrive before HubSpot's answer, or without one.
-	fanout.Run(readsAtOnce, chunk, func(c change) { c.failOn(w.expectEcho(ctx, c)) })
+	// The write is noted first, since its echo may arrive before HubSpot's answer, or without one.
+	fanout.Run(readsAtOnce, chunk, func(c change) { c.failOn(cmp.Or(w.expectEcho(ctx, c), w.noteWritten(ctx, c))) })
 	chunk = slicex.Filter(chunk, change.isOpen)
 	if len(chunk) == 0 {
 		return
@@ -196,7 +197,7 @@ func (w *writeGroup) markAllApplied(ctx context.Context, targets []*target) {
 	fanout.Run(readsAtOnce, slicex.Group(applied, w.appliedKey), func(same []*target) {
 		newest := same[len(same)-1]
 		key := w.appliedKey(newest)
-		newest.failOn(w.markApplied(ctx, key, newest.job, w.last[key], w.valuesGiven(same)))
+		newest.failOn(w.markApplied(ctx, key, newest.job, w.last[key]))
 	})
 }
 

@@ -22,6 +22,8 @@ var secrets = local.Secrets{
 	{Connector: connector.Default, Name: "HUBSPOT_TOKEN"}:         "secret-hubspot-token",
 	{Connector: connector.Default, Name: "HUBSPOT_CLIENT_SECRET"}: "secret-client",
 	{Connector: connector.Default, Name: "ERP_WEBHOOK_SECRET"}:    "secret-shared-with-the-erp-for-signing",
+	{Connector: connector.Default, Name: "ERP_TOKEN"}:             "secret-token-of-the-erp",
+	{Connector: connector.Default, Name: "SOURCE_SECRET_SHOP"}:    "secret-that-the-shop-signs-with",
 	{Connector: secondConnector, Name: "HUBSPOT_TOKEN"}:           "secret-second-token",
 	{Connector: secondConnector, Name: "HUBSPOT_CLIENT_SECRET"}:   "secret-second-client",
 	{Connector: secondConnector, Name: "ERP_WEBHOOK_SECRET"}:      "secret-shared-with-the-second-erp-too",

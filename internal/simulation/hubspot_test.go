@@ -172,6 +172,9 @@ func (p hubSpotPort) witness(t *tenant, r *http.Request, body []byte, late time.
 	if bytes.Contains(body, []byte(`"shop_revision":`)) {
 		p.witnessRecords(body, late)
 	}
+	if late > 0 && strings.HasPrefix(r.URL.Path, "/crm/associations/") {
+		p.witnessLateLinks(body)
+	}
 	if !bytes.Contains(body, []byte(`"statusState":`)) {
 		return
 	}

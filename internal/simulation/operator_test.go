@@ -42,6 +42,7 @@ func (w *world) meddle() {
 		w.later = true
 		w.publish(w.tenant)
 	})
+	maybe(0.3, "load", w.load)
 	maybe(0.5, "replay rows", func() { w.replayFailures(w.tenant) })
 	maybe(0.2, "replay by filter", func() {
 		w.replayingAll()

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"strings"
 	"time"
 
+	"spokesync/internal/flow/sources"
 	"spokesync/internal/platform"
 )
 
@@ -19,6 +21,8 @@ type request struct {
 	token, origin, from, idempotencyKey string
 	// form is set if the body is a form, and not JSON.
 	form bool
+	// webhook is set if the shop signs the request, as a source's.
+	webhook bool
 }
 
 func (w *world) send(r request) (status int, body []byte) {
@@ -34,6 +38,11 @@ func (w *world) send(r request) (status int, body []byte) {
 	}
 	if r.origin != "" {
 		outgoing.Header.Set("Origin", "https://"+r.origin)
+	}
+	if r.webhook {
+		signed, err := sources.Sign("standard", w.tenant.secret("SOURCE_SECRET_SHOP"), sources.Delivery{ID: r.idempotencyKey, At: time.Now(), Body: []byte(r.body)})
+		w.must(err)
+		maps.Copy(outgoing.Header, signed)
 	}
 	response, err := w.gateway.RoundTrip(outgoing)
 	w.must(err)

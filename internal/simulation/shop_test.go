@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,25 +19,32 @@ import (
 const noteProperty = "staff_note"
 
 const flowsConfig = `
+"sources": [{"name": "shop", "kind": "standard", "secret": "SOURCE_SECRET_SHOP"}],
 "entities": [
-	{"name": "company", "object_type": "companies", "identity": {"property": "shop_company_id", "value": "event.external_id"},
-		"fields": {"name": "data.name", "shop_revision": "data.revision"}},
+	{"name": "company", "object_type": "companies", "identity": {"property": "shop_company_id", "value": "event.external_id"}, "match": ["domain"],
+		"conflicts": "source_wins", "fields": {"name": "data.name", "shop_revision": "data.revision", "domain": "data.domain"}},
 	{"name": "order", "object_type": "deals", "identity": {"property": "shop_order_id", "value": "event.external_id"},
-		"fields": {"dealname": "data.name", "shop_revision": "data.revision", "amount": "data.total"}}],
+		"conflicts": "newest_wins", "fields": {"dealname": "data.name", "shop_revision": "data.revision", "amount": "data.total"}}],
 "flows": [
 	{"name": "companies", "source": "shop", "event_type": "company.saved", "steps": [{"id": "save", "action": "upsert", "entity": "company"}]},
 	{"name": "orders", "source": "shop", "event_type": "order.saved", "steps": [
 		{"id": "save", "action": "upsert", "entity": "order"},
-		{"id": "link", "action": "associate_many", "entity": "order", "to": "company", "ids": "[data.company_id]"}]},
+		{"id": "link", "action": "associate_many", "entity": "order", "to": "company", "ids": "[data.company_id]", "replace": true}]},
 	{"name": "tell-erp", "source": "hubspot", "event_type": "company.propertyChange", "steps": [
-		{"id": "send", "action": "post", "url": "https://erp.example.com/hooks/crm", "body": "data", "secret": "ERP_WEBHOOK_SECRET"}]}]`
+		{"id": "send", "action": "post", "url": "https://erp.example.com/hooks/crm", "body": "data", "secret": "ERP_WEBHOOK_SECRET"}]},
+	{"name": "fill-erp", "source": "hubspot", "event_type": "company.loaded", "steps": [
+		{"id": "send", "action": "post", "method": "PUT", "url": "https://erp.example.com/companies", "path": "[event.external_id]",
+			"body": "data.properties", "auth": {"bearer": "ERP_TOKEN"}}]}]`
 
 // record is a company or an order. Both kinds are numbered from 0, so each id is used twice.
 type record struct {
 	*world
 	entity, objectType, id string
-	// company is the one that an order belongs to.
+	// company is the one that an order's wanted revision names. Each revision may name another.
 	company *record
+	// typed is HubSpot's id of a company that staff had entered, for the shop's to adopt. staffLink is that of
+	// one which they linked an order to.
+	typed, staffLink string
 	// wanted is the last revision that HubSpot can take, and written the highest that it was sent.
 	wanted, written int
 	// notes counts what staff have noted. told is the highest that the ERP was sent, and heard the last that it took.
@@ -60,11 +68,32 @@ func (w *world) openShop(arrival span) {
 	for i := range 1 + w.IntN(3) {
 		company := &record{world: w, entity: "company", objectType: "companies", id: strconv.Itoa(i), deliveryIDs: map[int]string{}}
 		order := &record{world: w, entity: "order", objectType: "deals", id: strconv.Itoa(i), company: company}
+		if w.chance(0.5) {
+			company.typed = w.typeCompany(company.domain())
+		}
 		w.records = append(w.records, company, order)
+		w.act(order.String()+" is linked by staff", span{0, stormTime}, order.linkByHand)
 		w.act(company.String()+" gets notes", span{0, stormTime}, company.annotate)
 	}
 	for _, r := range w.records {
 		w.act(r.String()+" changes", arrival, r.revise)
+	}
+}
+
+func (r *record) domain() string { return r.String() + ".example" }
+
+// typeCompany enters a company as staff did some time ago, so that search shows it.
+func (w *world) typeCompany(domain string) string {
+	id, err := w.account.AddObject("companies", map[string]string{"domain": domain})
+	w.must(err)
+	w.must(w.account.Index(id))
+	return id
+}
+
+func (r *record) linkByHand() {
+	if id, _ := r.inHubSpot(); id != "" {
+		r.staffLink = r.typeCompany("staff-" + r.domain())
+		r.must(r.account.Link(id, r.staffLink))
 	}
 }
 
@@ -75,16 +104,19 @@ func (r *record) pause() {
 // revise sends a few revisions. Now and then an order has one that HubSpot cannot take.
 func (r *record) revise() {
 	for revision, last := 1, 1+r.IntN(4); revision <= last && (revision == 1 || r.stormy()); revision++ {
-		total := `12`
+		total, company := `12`, r.records[2*r.IntN(len(r.records)/2)]
 		if r.company != nil && revision > 1 && r.chance(0.2) {
 			total = `"personal and plenty"`
-		} else {
-			r.wanted = revision
+		} else if r.wanted = revision; r.company != nil {
+			r.company = company
 		}
-		id := r.submit(request{method: http.MethodPost, path: "/api/v1/events", token: r.apiKey, body: fmt.Sprintf(
-			`{"source": "shop", "event_type": "%s.saved", "external_id": %q, "occurred_at": %q,
-			"data": {"name": "personal", "revision": "%s/%d", "total": %s, "company_id": %[2]q}}`,
-			r.entity, r.id, time.Now().UTC().Format(time.RFC3339Nano), r, revision, total)})
+		now := time.Now().UTC().Format(time.RFC3339Nano)
+		data := fmt.Sprintf(`"name": "personal", "revision": "%s/%d", "total": %s, "company_id": %q, "domain": %q`, r, revision, total, company.id, r.domain())
+		id := r.submit(pick(r.scheduler,
+			request{method: http.MethodPost, path: "/api/v1/events", token: r.apiKey, body: fmt.Sprintf(
+				`{"source": "shop", "event_type": "%s.saved", "external_id": %q, "occurred_at": %q, "data": {%s}}`, r.entity, r.id, now, data)},
+			request{method: http.MethodPost, path: "/api/v1/sources/default/shop", webhook: true, body: fmt.Sprintf(
+				`{"type": "%s.saved", "id": %q, "timestamp": %q, %s}`, r.entity, r.id, now, data)}))
 		r.note("%s: revision %d, total %s, is %s", r, revision, total, id)
 		if r.wanted != revision {
 			r.hopeless[id] = true
@@ -101,6 +133,20 @@ func (r *record) annotate() {
 			r.note("%s: note %d", r, r.notes)
 		}
 		r.pause()
+	}
+}
+
+// load has the operator send HubSpot's companies to the ERP.
+func (w *world) load() {
+	before := map[string]bool{}
+	for _, r := range w.records {
+		if id, _ := r.inHubSpot(); id != "" && r.company == nil {
+			before[id] = true
+		}
+	}
+	w.unloaded = before
+	if !w.operate(w.tenant, http.MethodPost, "/loads", `{"entity": "company"}`, nil) {
+		clear(before)
 	}
 }
 
@@ -129,17 +175,37 @@ func (in *instance) witnessRecords(body []byte, late time.Duration) {
 	}
 }
 
+// witnessLateLinks notes who sent a change of links that HubSpot will apply after a timeout.
+func (in *instance) witnessLateLinks(body []byte) {
+	type row struct{ From struct{ ID string } }
+	for _, row := range rowsOf[row](body) {
+		for _, r := range in.records {
+			if id, _ := r.inHubSpot(); id != "" && id == row.From.ID {
+				r.lateWriters = append(r.lateWriters, in.invocation)
+			}
+		}
+	}
+}
+
 func (r *record) differences(report reporter) {
 	id, revision := r.inHubSpot()
-	if wanted := fmt.Sprintf("%s/%d", r, r.wanted); revision != wanted {
-		// A late write is waited out only by an event that knows of it and has an attempt left.
-		if !anyHarmed(r.lateWriters) && (len(r.lateWriters) == 0 || !r.replayed) {
-			report(checkState, "HubSpot has revision %q, and not %s", revision, wanted)
+	// A late write is waited out only by an event that knows of it and has an attempt left.
+	excused := anyHarmed(r.lateWriters) || len(r.lateWriters) > 0 && r.replayed
+	if wanted := fmt.Sprintf("%s/%d", r, r.wanted); revision != wanted && !excused {
+		report(checkState, "HubSpot has revision %q, and not %s", revision, wanted)
+	}
+	if r.typed != "" && id != r.typed {
+		report(checkState, "%s is record %q, and has not adopted %s", r, id, r.typed)
+	}
+	if r.company != nil {
+		company, _ := r.company.inHubSpot()
+		wanted, linked := slices.Sorted(strings.FieldsSeq(company+" "+r.staffLink)), r.account.Associations(id, "companies")
+		if !slices.Equal(linked, wanted) && (!excused || r.staffLink != "" && !slices.Contains(linked, r.staffLink)) {
+			report(checkState, "%s is linked to %s, and not to %s", r, linked, wanted)
 		}
-	} else if r.company != nil {
-		if company, _ := r.company.inHubSpot(); !slices.Contains(r.account.Associations(id, "companies"), company) {
-			report(checkState, "%s is not linked to %s", r, r.company)
-		}
+	}
+	if r.unloaded[id] {
+		report(checkState, "%s was in HubSpot before a load began, and the ERP never got it", r)
 	}
 	// An earlier note that is replayed is rightly skipped.
 	if r.heard != r.notes {
@@ -156,7 +222,7 @@ func (p targetPort) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := json.Unmarshal(body, &notification); err != nil {
 		return nil, err
 	}
-	what := "post " + cmp.Or(notification.PropertyValue, req.URL.Host)
+	what := "post " + cmp.Or(notification.PropertyValue, req.URL.Host+req.URL.Path)
 	if !p.reach(what, p.transit) || p.crashes(crashInRequest) {
 		return nil, errCrashed
 	}
@@ -170,6 +236,10 @@ func (p targetPort) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL.Host == chatHost {
 		if p.harmed = p.harmed || status != http.StatusOK; taken {
 			p.hearAlert(id, body)
+		}
+	} else if req.Method == http.MethodPut {
+		if taken && req.Header.Get("Authorization") == "Bearer "+p.tenant.secret("ERP_TOKEN") {
+			delete(p.unloaded, path.Base(req.URL.Path))
 		}
 	} else if r, note := p.numbered(notification.PropertyValue); r != nil {
 		r.posted(note, id, taken)

@@ -62,6 +62,8 @@ type world struct {
 	bots    []*bot
 	// released is set once the operator has tried to release the held bots.
 	released bool
+	// unloaded holds HubSpot's ids of the companies that a load still owes the ERP.
+	unloaded map[string]bool
 	// hopeless holds the events whose values HubSpot will never take.
 	hopeless map[string]bool
 	acting   int

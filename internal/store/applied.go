@@ -19,8 +19,6 @@ type Applied struct {
 	// OccurredAt is zero if the event's sender did not say.
 	OccurredAt time.Time `json:"occurred_at,omitzero"`
 	AcceptedAt time.Time `json:"accepted_at"`
-	// Values has a keyed hash of the value that events last gave each property, under newest_wins.
-	Values map[string]string `json:"values,omitempty"`
 }
 
 func appliedKey(record string) platform.Key {

@@ -34,7 +34,8 @@ type SentChange struct {
 type Echo struct {
 	Change string    `json:"change"`
 	At     time.Time `json:"at"`
-	// EditedAt is when the other system made the change, under newest_wins.
+	// Under newest_wins, Property names what changed, and EditedAt is when the other system changed it.
+	Property string    `json:"property,omitempty"`
 	EditedAt time.Time `json:"edited_at,omitzero"`
 	// HeardAs is the event that it came back as.
 	HeardAs string `json:"heard_as,omitempty"`

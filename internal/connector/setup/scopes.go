@@ -53,6 +53,9 @@ func requiredScopes(cfg *config.Config) []string {
 		}
 		use(step.Entity, step.Action != config.Find)
 		use(step.To, true)
+		for _, name := range step.Links {
+			use(name, false)
+		}
 	}
 	for _, entity := range cfg.Entities {
 		if cfg.CanLoad(&entity) {

@@ -245,7 +245,7 @@ func tidy(values map[string]string) {
 // store gives a new or existing record its values.
 func (s *Sandbox) store(r *record, values map[string]string) {
 	if s.opts.SearchLag > 0 && s.now.Sub(r.Updated) >= s.opts.SearchLag {
-		r.searchable = &record{ID: r.ID, Type: r.Type, Values: r.Values, Created: r.Created, Updated: r.Updated, optOuts: r.optOuts}
+		r.showInSearch()
 	}
 	s.releaseValues(r)
 	r.Values, r.Updated, r.optOuts = values, s.stamp(), s.optOutsAt(values[emailProperty])
@@ -281,4 +281,16 @@ func (s *Sandbox) walkSet(ids *btree.Set[int64], after, limit int64, keep func(*
 		return true
 	})
 	return found, next
+}
+
+// Index has search show a record as it is now, without waiting for its lag.
+func (s *Sandbox) Index(idOrEmail string) error {
+	return s.withRecord(idOrEmail, func(r *record) error {
+		r.showInSearch()
+		return nil
+	})
+}
+
+func (r *record) showInSearch() {
+	r.searchable = &record{ID: r.ID, Type: r.Type, Values: r.Values, Created: r.Created, Updated: r.Updated, optOuts: r.optOuts}
 }
