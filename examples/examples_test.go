@@ -38,6 +38,8 @@ func TestEveryExamplePassesItsCases(t *testing.T) {
 	require.NotEmpty(t, configs)
 	for _, path := range configs {
 		synctest.Test(t, func(t *testing.T) {
+			// Fake time begins in 2000, and the cases' events must lie in the past.
+			time.Sleep(time.Until(time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)))
 			var stdout, stderr strings.Builder
 			args := []string{"config", "test", path, filepath.Join(filepath.Dir(path), "cases")}
 			code := cli.Execute(t.Context(), args, cli.Env{Getenv: func(string) string { return "" }, Stdout: &stdout, Stderr: &stderr})
@@ -83,6 +85,7 @@ func TestShopifyEndToEnd(t *testing.T) {
 
 		deliver(w, "shop", config.Shopify, "orders/updated", "shopify-orders/cases/payloads/order-edited.json")
 		assert.Equal(t, []string{"SPADE"}, linked(w, deal.ID, "line_items", "hs_sku"))
+		assert.Equal(t, []string{"South Gardens"}, linked(w, deal.ID, "companies", "name"))
 		assert.Equal(t, []string{"ada@example.com"}, linked(w, deal.ID, "contacts", "email"))
 	})
 }
@@ -153,8 +156,17 @@ func TestERPEndToEnd(t *testing.T) {
 		assert.Equal(t, "closedwon", theirs.field("/api/orders/SO-1042", "stage"))
 		assert.Empty(t, theirs.field("/api/contacts/C-7", "phone"), "its own change does not come back")
 
+		earlier := time.Now().Format(time.RFC3339Nano)
+		w.Wait(5 * time.Second)
 		require.NoError(t, w.HubSpot.Edit("ada@example.com", map[string]string{"phone": "2"}))
 		settle()
 		assert.Equal(t, "2", theirs.field("/api/contacts/C-7", "phone"))
+
+		// A change that the ERP made before that edit arrives late.
+		w.Do(http.MethodPost, "/api/v1/events",
+			`{"source":"erp","event_type":"contact.changed","external_id":"C-7","occurred_at":"`+earlier+`","data":{"firstname":"Ada","phone":"3"}}`, w.Key()).Expect(http.StatusAccepted)
+		settle()
+		contact, _ := w.HubSpot.Contact("ada@example.com")
+		assert.Subset(t, contact.Properties, map[string]string{"firstname": "Ada", "phone": "2"})
 	})
 }

@@ -54,7 +54,7 @@ func (c *Config) Warnings() []string {
 	for i := range c.Brands {
 		warnings = append(warnings, c.Brands[i].warnings(element("brands", i))...)
 	}
-	return slices.Concat(warnings, c.sourceWarnings(), c.flowWarnings(), c.Settings.Tuning().Warnings)
+	return slices.Concat(warnings, c.sourceWarnings(), c.unfiredWarnings(), c.flowWarnings(), c.Settings.Tuning().Warnings)
 }
 
 // checker remembers what the parts of a config have said so far, to find the

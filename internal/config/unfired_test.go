@@ -34,7 +34,7 @@ sources: [{name: shop, kind: shopify, secret: SOURCE_SECRET_SHOP}]
 entities: [{name: account, object_type: companies, identity: {property: erp_id, value: event.external_id}}]
 flows: [{name: f, %s, steps: [{id: s, action: skip}]}]`, trigger))
 		require.NoError(t, err)
-		if got := strings.Join(cfg.unfiredWarnings(), "\n"); want == "" {
+		if got := strings.Join(cfg.Warnings(), "\n"); want == "" {
 			assert.Empty(t, got, trigger)
 		} else {
 			assert.Contains(t, got, want, trigger)

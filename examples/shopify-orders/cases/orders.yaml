@@ -14,7 +14,7 @@ cases:
         - {from: order/9007199254740993, to: buyer, ids: [ada@example.com]}
         - {from: order/9007199254740993, to: company, ids: [501]}
 
-  - name: an edited order ends with exactly its new lines
+  - name: an edited order ends with exactly its new lines and company
     events:
       - *created
       - &edited {source: shop, event_type: orders/updated, occurred_at: 2026-03-02T13:40:00Z, file: payloads/order-edited.json}
@@ -25,6 +25,19 @@ cases:
         - {record: line/14000000002, absent: true}
       links:
         - {from: order/9007199254740993, to: line, ids: [14000000001]}
+        - {from: order/9007199254740993, to: company, ids: [502]}
+
+  - name: a company that a person linked stays
+    hubspot:
+      records:
+        - {record: order/9007199254740993}
+        - {record: company/reseller, without_identity: true, properties: {name: Garden Resellers}}
+      links:
+        - {from: order/9007199254740993, to: company/reseller}
+    events: [*created, *edited]
+    expect:
+      links:
+        - {from: order/9007199254740993, to: company, ids: [reseller, 502]}
 
   - name: a webhook that arrives late does not undo the edit
     events: [*edited, *created]

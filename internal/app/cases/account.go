@@ -13,8 +13,8 @@ import (
 	"spokesync/internal/hubspot/sandbox"
 )
 
-// longAgo is when the records of a case were made, so that any event is newer.
-var longAgo = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+// longAgo is when a property was last changed unless its case says otherwise, so that any event is newer.
+var longAgo = time.Date(1990, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // unlimited is more calls than a case makes, so that none waits for HubSpot's limits.
 const unlimited = 100_000
@@ -88,20 +88,26 @@ func (a *account) addRecord(r Record) error {
 	if err := a.checkProperties(entity.Type(), r.Properties); err != nil {
 		return err
 	}
-	old := map[string]string{}
-	maps.Copy(old, r.Properties)
-	maps.DeleteFunc(old, func(name, _ string) bool { return !r.ChangedAt[name].IsZero() })
+	values := map[string]string{}
+	maps.Copy(values, r.Properties)
 	if !r.WithoutIdentity && entity.Identity.Property != config.RecordIDProperty {
-		_, old[entity.Identity.Property] = r.Record.split()
+		_, values[entity.Identity.Property] = r.Record.split()
 	}
-	changed := slices.SortedFunc(maps.Keys(r.ChangedAt), func(x, y string) int { return r.ChangedAt[x].Compare(r.ChangedAt[y].Time) })
-	id, err := a.PutAsOf(longAgo, entity.Type(), "", old)
-	for _, name := range changed {
-		if err == nil {
-			_, err = a.PutAsOf(r.ChangedAt[name].Time, entity.Type(), id, map[string]string{name: r.Properties[name]})
+	id, err := a.AddObject(entity.Type(), values)
+	if err != nil {
+		return err
+	}
+	for other, otherID := range a.given {
+		if otherID == id {
+			return fmt.Errorf("has a unique value that %s has too, which HubSpot does not allow", other)
 		}
 	}
 	a.given[r.Record] = id
+	for name, value := range values {
+		if at, dated := r.ChangedAt[name]; dated || value != "" {
+			err = cmp.Or(err, a.Backdate(id, name, cmp.Or(at.Time, longAgo)))
+		}
+	}
 	return err
 }
 

@@ -65,8 +65,9 @@ type Record struct {
 
 // Link is a link that a person made.
 type Link struct {
-	From RecordName `json:"from"`
-	To   RecordName `json:"to"`
+	From  RecordName `json:"from"`
+	To    RecordName `json:"to"`
+	Label string     `json:"label"`
 }
 
 // Event is one thing that happens. It has one of Source, Edit and Subscription.
@@ -119,11 +120,13 @@ type ExpectedRecord struct {
 	Properties map[string]string `json:"properties"`
 }
 
-// ExpectedLinks lists all the records of the entity To that a record is linked to.
+// ExpectedLinks lists all the records of the entity To that a record is linked to, or all that are
+// linked with Label.
 type ExpectedLinks struct {
-	From RecordName `json:"from"`
-	To   string     `json:"to"`
-	IDs  *[]string  `json:"ids"`
+	From  RecordName `json:"from"`
+	To    string     `json:"to"`
+	Label string     `json:"label"`
+	IDs   *[]string  `json:"ids"`
 }
 
 // Call is a request to an endpoint. In one that is expected, what is left out may be anything.

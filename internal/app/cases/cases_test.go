@@ -21,14 +21,14 @@ sources: [{name: hooks, kind: standard, secret: SOURCE_SECRET_HOOKS}]
 alerts: [{url_secret: ALERTS}]
 entities:
   - {name: order, object_type: deals, identity: {property: order_no, value: event.external_id}, fields: {amount: data.total, ships: data.ships}}
-  - {name: company, object_type: companies, identity: {property: erp_id, value: data.company}, fields: {name: data.name}}
+  - {name: company, object_type: companies, identity: {property: erp_id, value: data.company}, match: [name], conflicts: source_wins, fields: {name: data.name}}
 flows:
   - name: orders
     source: shop
     event_type: paid
     steps:
       - {id: save, action: upsert, entity: order}
-      - {id: link, action: associate_many, entity: order, to: company, ids: [data.company], when: has(data.company)}
+      - {id: link, action: associate_many, entity: order, to: company, ids: [data.company], label: Payer, when: has(data.company)}
   - name: quotes
     source: hooks
     event_type: quoted
@@ -39,6 +39,7 @@ flows:
         query: {order: event.external_id}
         auth: {oauth2: {token_url: "https://erp.example.com/token", client_id: us, client_secret: ERP_SECRET}}
       - {id: save, action: upsert, entity: order, fields: {amount: steps.ask.body.price}}
+  - {name: companies, source: shop, event_type: joined, steps: [{id: save, action: upsert, entity: company}]}
   - {name: loads, source: hubspot, event_type: company.loaded, steps: [{id: tell, action: post, url_secret: ERP_URL, body: {id: event.external_id, name: data.properties.name}}]}
   - {name: deletions, source: hubspot, event_type: deal.deletion, steps: [{id: tell, action: notify, url_secret: CHAT}]}
   - {name: consent, source: spokesync, event_type: subscription.changed, steps: [{id: tell, action: post, url_secret: ERP_URL}]}
@@ -74,6 +75,14 @@ func TestWhatACaseFinds(t *testing.T) {
 			hubspot: {properties: [{entity: order, name: ships, type: date}]},
 			events: [{source: shop, event_type: paid, external_id: 7, data: {ships: 31 March 2026}}],
 			expect: {records: [{record: order/7, properties: {ships: 2026-03-31}}]}`},
+		"labels": {text: `
+			hubspot: {records: [{record: order/7}, {record: company/A}, {record: company/B}], links: [{from: order/7, to: company/A, label: Reseller}]},
+			events: [{source: shop, event_type: paid, external_id: 7, data: {company: B}}],
+			expect: {links: [{from: order/7, to: company, label: Reseller, ids: [A]}, {from: order/7, to: company, label: Payer, ids: [B]}]}`},
+		"a record that is adopted": {text: `
+			hubspot: {records: [{record: company/old, without_identity: true, properties: {name: Acme}}]},
+			events: [{source: shop, event_type: joined, external_id: A, data: {company: A, name: Acme}}],
+			expect: {records: [{record: company/old, properties: {erp_id: A}}], counts: {company: 1}}`},
 		"rows in any order": {text: `events: [` + paid + `, {source: shop, event_type: paid, external_id: 8}],
 			expect: {rows: [{status: success}, {status: success, external_id: 7}]}`},
 

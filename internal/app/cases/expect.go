@@ -67,12 +67,12 @@ func (a *account) compareRecord(want ExpectedRecord) (all []Difference) {
 }
 
 func (a *account) compareLinks(want ExpectedLinks) []Difference {
-	path := fmt.Sprintf("links[%s to %s]", want.From, want.To)
+	path := fmt.Sprintf("links[%s to %s]", want.From, words(want.To, after("as", want.Label)))
 	record, exists := a.find(want.From)
 	if !exists {
 		return []Difference{{path, listed(*want.IDs), "no record " + string(want.From)}}
 	}
-	return differ(path, listed(*want.IDs), listed(a.linked(record.ID, a.entityOf(RecordName(want.To)))))
+	return differ(path, listed(*want.IDs), listed(a.linked(record.ID, a.entityOf(RecordName(want.To)), want.Label)))
 }
 
 func (a *account) rowWithIDs(r Row) Row {

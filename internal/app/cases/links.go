@@ -2,9 +2,10 @@ package cases
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"spokesync/internal/config"
-	"spokesync/internal/platform/slicex"
 )
 
 func (a *account) addLink(l Link) error {
@@ -13,10 +14,22 @@ func (a *account) addLink(l Link) error {
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return err
 	}
-	return a.PutLink(from, to)
+	if l.Label == "" {
+		return a.Link(from, to)
+	}
+	if err := a.DefineLabel(a.entityOf(l.From).Type(), a.entityOf(l.To).Type(), l.Label); err != nil {
+		return err
+	}
+	return a.Link(from, to, l.Label)
 }
 
-// linked lists the identities of the records of an entity that one is linked to.
-func (a *account) linked(id string, to *config.Entity) []string {
-	return slicex.Map(a.Associations(id, to.Type()), func(other string) string { return a.identityOf(to, other) })
+// linked lists the identities of the records that one is linked to, with a label unless that is empty.
+func (a *account) linked(id string, to *config.Entity, label string) (identities []string) {
+	for _, other := range a.Associations(id, to.Type()) {
+		labels, _ := a.LinkLabels(id, other)
+		if label == "" || slices.ContainsFunc(labels, func(held string) bool { return strings.EqualFold(held, label) }) {
+			identities = append(identities, a.identityOf(to, other))
+		}
+	}
+	return identities
 }
