@@ -84,6 +84,7 @@ linters:
           files: ["**/internal/app/**", "!$test"]
           allow:
             - $gostd
+            - golang.org/x/text
             - github.com/altcha-org/altcha-lib-go
             - github.com/aws/aws-lambda-go
             - github.com/stretchr/testify

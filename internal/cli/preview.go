@@ -14,10 +14,10 @@ import (
 	"golang.org/x/text/transform"
 
 	"spokesync/internal/config"
+	"spokesync/internal/connector/setup"
 	"spokesync/internal/flow"
 	"spokesync/internal/hubspot"
 	"spokesync/internal/intake"
-	"spokesync/internal/web/admin"
 )
 
 // preview is what a request would lead to.
@@ -139,7 +139,7 @@ func writtenTypes(cfg *config.Config, flows []*config.Flow) (types []string) {
 func (in *invocation) schemas(ctx context.Context, objectTypes []string) (map[string]hubspot.Schema, error) {
 	schemas := map[string]hubspot.Schema{}
 	for _, objectType := range objectTypes {
-		properties, err := call[admin.AccountProperties](ctx, in, get(in.connectorPath("properties", objectType)))
+		properties, err := call[setup.AccountProperties](ctx, in, get(in.connectorPath("properties", objectType)))
 		if err != nil {
 			return nil, err
 		}

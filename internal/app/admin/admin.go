@@ -26,7 +26,6 @@ func New(env app.Env) *admin.API {
 		admin.Contacts(b.Lookup(), b.Privacy(), b.Links()),
 		admin.Audience(b.Audience()),
 		admin.Imports(&importer.Service{Store: b.Store, Accounts: b.Accounts}),
-		admin.Properties(b.Store, b.Accounts),
 		admin.Setup(&setup.Service{Accounts: b.Accounts}, &probe.Service{Accounts: b.Accounts}),
 	}
 	return admin.New(env.Log, b.Auth, env.Store, append(groups, dashboardRoutes(b)...)...)

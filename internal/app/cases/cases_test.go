@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"spokesync/internal/config"
+	"spokesync/internal/platform/slicex"
 )
 
 const shop = `
@@ -131,10 +132,8 @@ func TestWhatACaseFinds(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				began := time.Now()
 				result := Runner{Config: cfg}.Run(t.Context(), &all[0])
-				got := result.Error
-				for _, d := range result.Differences {
-					got += fmt.Sprintf("%s: %s | %s\n", d.Path, d.Expected, d.Got)
-				}
+				lines := slicex.Map(result.Differences, func(d Difference) string { return fmt.Sprintf("%s: %s | %s", d.Path, d.Expected, d.Got) })
+				got := result.Error + strings.Join(lines, "\n")
 				assert.Equal(t, test.want == "", result.Passed, got)
 				assert.True(t, strings.HasPrefix(got, test.want), got)
 				assert.Less(t, time.Since(began), 5*time.Second, "no retry is waited for")

@@ -24,7 +24,7 @@ type DoctorResult struct {
 	Account *overview.Account `json:"account,omitempty"`
 }
 
-// Setup is the routes of spokesync init and spokesync doctor.
+// Setup is the routes of spokesync init, doctor and preview.
 func Setup(service *setup.Service, prober *probe.Service) Group { return setupRoutes{service, prober} }
 
 type setupRoutes struct {
@@ -38,6 +38,12 @@ func (g setupRoutes) Register(a *API) {
 		Method: http.MethodGet, Scope: InConnector, Path: "/starter-config", Role: auth.Operator,
 	}, func(ctx context.Context, by Caller, _ *Nothing) (setup.Starter, error) {
 		return g.service.Start(ctx, by.Connector)
+	})
+	Handle(a, Route{
+		ID: "list-properties", Summary: "List the properties of an object type in the HubSpot account",
+		Method: http.MethodGet, Scope: InConnector, Path: "/properties/{object_type}", Role: auth.Viewer,
+	}, func(ctx context.Context, by Caller, in *objectTypeInput) (setup.AccountProperties, error) {
+		return g.service.Properties(ctx, by.Connector, in.ObjectType)
 	})
 	Handle(a, Route{
 		ID: "doctor", Summary: "Check a config against the HubSpot account",
@@ -67,6 +73,10 @@ func (g setupRoutes) Register(a *API) {
 	}, func(ctx context.Context, by Caller, in *struct{ Body probe.Subject }) (probe.Leftovers, error) {
 		return g.prober.CleanUp(ctx, by.Connector, by.Actor, in.Body)
 	})
+}
+
+type objectTypeInput struct {
+	ObjectType string `path:"object_type" pattern:"^[A-Za-z0-9][\\w-]{0,99}$" doc:"Such as deals or 2-123456"`
 }
 
 type probeInput struct {
