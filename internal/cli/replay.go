@@ -57,7 +57,7 @@ func (in *invocation) replayCommand() *cobra.Command {
 	}
 	filter.flags(cmd)
 	options.flags(cmd)
-	cmd.Flags().BoolVar(&force, "force", false, "let quarantined events past their identity guard, this once")
+	cmd.Flags().BoolVar(&force, "force", false, "let quarantined events past what held them, this once")
 	cmd.Flags().BoolVar(&all, "all", false, "every open failure")
 	cmd.AddCommand(in.replayRangeCommand(), in.replayJobsCommand(), in.replayCancelCommand())
 	return cmd

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"spokesync/internal/config"
+	"spokesync/internal/event"
 	"spokesync/internal/hubspot"
 	"spokesync/internal/platform/fanout"
 	"spokesync/internal/platform/slicex"
@@ -58,25 +59,31 @@ func keptDetail(names []string) string {
 	return "Kept HubSpot's newer " + strings.Join(slices.Sorted(slices.Values(names)), ", ") + "."
 }
 
-// noteWritten stores the values that a write is about to send.
-func (p *pass) noteWritten(ctx context.Context, c change) error {
+// noteWritten stores the values that a write is about to give its record.
+func (w *writeGroup) noteWritten(ctx context.Context, c change) error {
 	if !c.yieldsToNewer() {
 		return nil
 	}
-	values := slicex.Map(slices.Sorted(maps.Keys(c.properties)), func(name string) string { return p.valueFingerprint(name, c.properties[name]) })
+	values := slicex.Map(slices.Sorted(maps.Keys(c.properties)), func(name string) string {
+		return w.valueFingerprint(name, w.schema.After(name, c.found.held[name], c.properties[name]))
+	})
 	return store.Retry(ctx, func() error {
-		written, err := p.Store.Written(ctx, p.appliedKey(c.target))
+		written, err := w.Store.Written(ctx, w.appliedKey(c.target))
 		if err != nil {
 			return err
 		}
-		all := append(slices.DeleteFunc(written.Values, func(v string) bool { return slices.Contains(values, v) }), values...)
+		all := slices.DeleteFunc(written.Values, func(v store.WrittenValue) bool { return slices.Contains(values, v.Change) })
+		for _, value := range values {
+			all = append(all, store.WrittenValue{Change: value, At: event.Stamp(time.Now())})
+		}
 		written.Values = all[max(len(all)-maxWritten, 0):]
-		return p.Store.Commit(ctx, store.PutWritten(written))
+		return w.Store.Commit(ctx, store.PutWritten(written))
 	})
 }
 
 // forgetOwnChanges takes our own writes out of the records' histories. A change is ours if it came through
-// the API, and either names our app or set a value that a flow wrote. So the app's id need not be configured.
+// the API, and either names our app or set a value that a flow wrote at about that time. So the app's id need
+// not be configured.
 func (p *pass) forgetOwnChanges(ctx context.Context, lookups []*lookup) {
 	lookups = slicex.Filter(lookups, func(lo *lookup) bool { return lo.isOpen() && lo.yieldsToNewer() && len(lo.found.changes) > 0 })
 	app := strconv.FormatInt(int64(p.book.Config.HubSpot.AppID), 10)
@@ -88,7 +95,9 @@ func (p *pass) forgetOwnChanges(ctx context.Context, lookups []*lookup) {
 				continue
 			}
 			maps.DeleteFunc(lo.found.changes, func(name string, change hubspot.Change) bool {
-				return isAPI(change.Source) && (change.SourceID == app || slices.Contains(written.Values, p.valueFingerprint(name, lo.found.held[name])))
+				held := p.valueFingerprint(name, lo.found.held[name])
+				madeIt := func(v store.WrittenValue) bool { return v.Change == held && change.At.Sub(v.At).Abs() <= echoWindow }
+				return isAPI(change.Source) && (change.SourceID == app || slices.ContainsFunc(written.Values, madeIt))
 			})
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -127,4 +129,48 @@ func TestEditsOnBothSidesComeToRestOnTheNewest(t *testing.T) {
 			})
 		})
 	}
+}
+
+// editByAPI changes a company as another integration would.
+func (w *world) editByAPI(id, properties string) {
+	body := fmt.Sprintf(`{"inputs":[{"id":%q,"properties":%s}]}`, id, properties)
+	request := httptest.NewRequestWithContext(w.T.Context(), http.MethodPost, "/crm/objects/2026-09/companies/batch/update", strings.NewReader(body))
+	request.Header.Set("Authorization", "Bearer test-hubspot-token")
+	request.Header.Set("Content-Type", "application/json")
+	answer := httptest.NewRecorder()
+	w.HubSpot.ServeHTTP(answer, request)
+	require.Equal(w.T, http.StatusOK, answer.Code, answer.Body)
+}
+
+func TestAnotherIntegrationMayChooseAValueThatWeOnceWrote(t *testing.T) {
+	runWith(t, devtest.Options{Config: newestWins + flowOf("customers", saveCustomer)}, func(t *testing.T, w *world) {
+		w.outcome("customers", "1", `{"city":"Leeds"}`)
+		w.outcome("customers", "1", `{"city":"York"}`)
+		w.Wait(3 * time.Minute)
+		w.editByAPI(w.customer("1").ID, `{"city":"Leeds"}`)
+		assert.Equal(t, "skipped newer_in_hubspot", w.outcome("customers", "1", `{"city":"Hull"}`, occurredAt(time.Now().Add(-time.Minute))))
+	})
+}
+
+func TestOurOwnAdditionToAMultiSelectIsNoEdit(t *testing.T) {
+	config := newestWins + flowOf("customers", "{id: save, action: upsert, entity: customer, fields: {tags: data.tags}}")
+	runWith(t, devtest.Options{Config: config}, func(t *testing.T, w *world) {
+		require.NoError(t, w.HubSpot.DeleteProperty("companies", "tags"))
+		require.NoError(t, w.HubSpot.AddProperty("companies", sandbox.Property{Name: "tags", Type: "enumeration", FieldType: "checkbox", Options: []string{"a", "b", "c"}}))
+		w.Wait(time.Hour) // for the schema to be read again
+		start := time.Now().Add(-time.Hour)
+		for i, tag := range []string{";a", ";b", ";c"} {
+			assert.Equal(t, "success", w.outcome("customers", "1", fmt.Sprintf(`{"tags":%q}`, tag), occurredAt(start.Add(time.Duration(i)*time.Minute))))
+		}
+		assert.Equal(t, "a;b;c", w.customer("1").Properties["tags"])
+	})
+}
+
+func TestCorrectingASentValuesLetterCaseIsAnEdit(t *testing.T) {
+	runWith(t, devtest.Options{Config: newestWins + bothWays, Webhooks: true, HubSpot: sandbox.Options{WatchedProperties: []string{"name"}}}, func(t *testing.T, w *world) {
+		require.NoError(t, w.HubSpot.Edit(w.customers("1")["1"], map[string]string{"name": "acme"}))
+		w.AwaitWebhooks()
+		w.Wait(10 * time.Second)
+		assert.Equal(t, "success", w.outcome("customers", "1", `{"name":"ACME"}`))
+	})
 }

@@ -85,7 +85,8 @@ func (w *writeGroup) dropReturned(lo *lookup, sent []store.SentChange) (changed 
 	for name, value := range lo.values {
 		given := w.valueFingerprint(name, value)
 		if slices.ContainsFunc(sent, func(s store.SentChange) bool { return s.Change == given && mayReturnAt(s, at) }) {
-			if !w.schema.Holds(name, lo.found.held[name], value) {
+			// If HubSpot still has the sent value, another spelling of it is a correction.
+			if held := lo.found.held[name]; !w.schema.Holds(name, held, value) && w.valueFingerprint(name, held) != given {
 				lo.keep(name)
 			}
 			continue

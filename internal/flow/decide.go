@@ -94,12 +94,20 @@ func (t *target) changes(schema hubspot.Schema, r *record) map[string]string {
 // unless a replay forces it. Filling an empty property is allowed.
 func (t *target) guard(r *record, changes map[string]string) {
 	for _, name := range t.entity.IdentityGuard {
-		if _, changed := changes[name]; changed && r.held[name] != "" && !t.isForced() {
+		if _, changed := changes[name]; changed && r.held[name] != "" && !t.isForcedPast(CodeGuard) {
 			t.quarantine(CodeGuard, "The event would change %s of this %s, so nothing was written. If that is meant, replay it with force.", name, t.entity.Name)
 			return
 		}
 	}
 }
 
-// isForced reports whether an operator has replayed the event past its quarantine.
-func (t *target) isForced() bool { return t.job.event.Revival != nil && t.job.event.Revival.Force }
+// isForcedPast reports whether an operator has replayed the event past the quarantine with this code.
+// Force passes only what the operator was shown, since an ambiguous match needs it too. For a flow
+// that was not quarantined, it passes the guard.
+func (t *target) isForcedPast(code string) bool {
+	if revival := t.job.event.Revival; revival == nil || !revival.Force {
+		return false
+	}
+	shown := t.job.progress.of(t.flow.Name).Reviewed
+	return slices.Contains(shown, code) || len(shown) == 0 && code == CodeGuard
+}

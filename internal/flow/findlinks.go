@@ -58,6 +58,6 @@ func (p *pass) answerLinkQueries(ctx context.Context, queries []linkQuery) {
 
 // primaryFirst puts a primary company before the others, so that a flow can take the first.
 func primaryFirst(links []hubspot.Link) []hubspot.Link {
-	primary, others := slicex.Partition(links, func(l hubspot.Link) bool { return slices.ContainsFunc(l.Labels, hubspot.Label.IsBuiltIn) })
+	primary, others := slicex.Partition(links, func(l hubspot.Link) bool { return slices.ContainsFunc(l.Labels, hubspot.Label.IsPrimary) })
 	return append(primary, others...)
 }

@@ -6,6 +6,7 @@ import (
 	"spokesync/internal/config"
 	"spokesync/internal/event"
 	"spokesync/internal/flow/expr"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/retry"
 )
 
@@ -101,6 +102,9 @@ func (run *flowRun) finish(t *task) {
 // temporary, and that of an item. A thousand items' reasons would not fit in the event, and
 // sending a refused record again does no harm.
 func (run *flowRun) saveState(t *target) {
+	if t.Status == event.Quarantined {
+		run.progress.Quarantines = slicex.Union(run.progress.Quarantines, []string{t.Code})
+	}
 	state := t.targetState
 	temporary := t.fault != nil && t.fault.IsTemporary()
 	switch {

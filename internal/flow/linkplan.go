@@ -88,8 +88,8 @@ func (p *linkPlan) drop(id string, label *hubspot.Label) (changed bool) {
 		return changed
 	}
 	p.owned.Made = slicex.Filter(p.owned.Made, func(other string) bool { return other != id })
-	// Someone who has labelled our link wants it. HubSpot sets its own labels unasked, so those do not count.
-	if !p.after.has(id) || slices.ContainsFunc(p.after[id], func(l hubspot.Label) bool { return !l.IsBuiltIn() }) {
+	// Someone who has labelled our link wants it. HubSpot sets Primary unasked, so that does not count.
+	if !p.after.has(id) || slices.ContainsFunc(p.after[id], func(l hubspot.Label) bool { return !l.IsPrimary() }) {
 		return changed
 	}
 	delete(p.after, id)

@@ -21,9 +21,9 @@ type record struct {
 }
 
 // wrote brings the record up to date after a write of ours.
-func (r *record) wrote(properties map[string]string) {
+func (r *record) wrote(schema hubspot.Schema, properties map[string]string) {
 	for name, value := range properties {
-		r.held[name] = value
+		r.held[name] = schema.After(name, r.held[name], value)
 		delete(r.changes, name)
 	}
 }

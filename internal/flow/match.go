@@ -28,9 +28,11 @@ const (
 	claimRecheck = 10 * time.Second
 )
 
-// claim is the lookups that share an identity and the values of its match, with what is known of those values.
+// claim is the lookups that share the values of their match, with what is known of those values.
 type claim struct {
 	lookups []*lookup
+	// holder is the one identity among them that may adopt a record, or create the first.
+	holder string
 	// stored is nil until the claim is held.
 	stored *store.Match
 	// free and taken are ids that search gave, of records without an identity and with one.
@@ -60,11 +62,18 @@ func (w *writeGroup) matchValues(lo *lookup) string {
 	return w.Store.Hash(parts...)
 }
 
+// matchText tells apart the values that share a hash, such as 7 and 007.
+func (t *target) matchText() string {
+	return string(encodeJSON(slicex.Map(t.entity.Match, func(name string) string { return name + "=" + plainText(t.values[name]) })))
+}
+
+func plainText(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
+
 // match gives each lookup the record that it adopts, or leaves it to create one, or ends its target.
 // The caller must release the claims once it has written.
 func (w *writeGroup) match(ctx context.Context, lookups []*lookup) []*claim {
 	var claims []*claim
-	for _, same := range slicex.Group(lookups, func(lo *lookup) string { return w.matchValues(lo) + lo.identity }) {
+	for _, same := range slicex.Group(lookups, func(lo *lookup) string { return w.matchValues(lo) + lo.matchText() }) {
 		claims = append(claims, &claim{lookups: same})
 	}
 	// Of several claims on the same values the oldest event's is taken, and the others wait.
@@ -81,22 +90,24 @@ func (w *writeGroup) match(ctx context.Context, lookups []*lookup) []*claim {
 	return claims
 }
 
-// take stores a claim, or returns a fault that makes its events wait if another identity holds it.
+// take stores a claim for the identity that holds it already, or else for the oldest event's. It returns
+// a fault that makes the events wait if the holder is not among them.
 func (w *writeGroup) take(ctx context.Context, c *claim) error {
-	holder := w.appliedKey(c.first().target)
 	return store.Retry(ctx, func() error {
 		stored, err := w.Store.Match(ctx, w.matchValues(c.first()))
 		if err != nil {
 			return err
 		}
-		if stored.Holder != holder && time.Now().Before(stored.Until) {
+		i := slices.IndexFunc(c.lookups, func(lo *lookup) bool { return w.appliedKey(lo.target) == stored.Holder })
+		if i < 0 && time.Now().Before(stored.Until) {
 			return retry.Wait(CodeMatchPending, claimRecheck)
 		}
-		stored.Holder, stored.Until = holder, time.Now().Add(claimLease)
+		holder := c.lookups[max(i, 0)]
+		stored.Holder, stored.Until = w.appliedKey(holder.target), time.Now().Add(claimLease)
 		if err := w.Store.Commit(ctx, store.PutMatch(stored)); err != nil {
 			return err
 		}
-		c.stored = stored
+		c.stored, c.holder = stored, holder.identity
 		return nil
 	})
 }
@@ -146,7 +157,9 @@ func (w *writeGroup) chooseRecords(ctx context.Context, lookups []*lookup, claim
 		for _, lo := range slicex.Filter(c.lookups, (*lookup).isOpen) {
 			c.stored.Records = slicex.Map(matching[:min(len(matching), 2*mostCandidates)], func(r *record) string { return r.id })
 			lo.choose(matching)
-			if first, adopted := adopter[lo.found]; adopted && first != lo.identity {
+			first, adopted := adopter[lo.found]
+			needsClaim := lo.isOpen() && (len(matching) == 0 || lo.isAdopting(lo.found))
+			if adopted && first != lo.identity || needsClaim && lo.identity != c.holder {
 				lo.fault = retry.Wait(CodeMatchPending, claimRecheck)
 			} else if lo.isOpen() {
 				adopter[lo.found] = lo.identity
@@ -157,8 +170,7 @@ func (w *writeGroup) chooseRecords(ctx context.Context, lookups []*lookup, claim
 
 // matches reports whether a record's properties equal the target's values, in any letter case.
 func (t *target) matches(schema hubspot.Schema, held map[string]string) bool {
-	plain := func(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
-	return !slices.ContainsFunc(t.entity.Match, func(name string) bool { return !schema.Holds(name, plain(held[name]), plain(t.values[name])) })
+	return !slices.ContainsFunc(t.entity.Match, func(name string) bool { return !schema.Holds(name, plainText(held[name]), plainText(t.values[name])) })
 }
 
 // choose picks the record to adopt among those that match. With none, the lookup stays as it is.
@@ -174,7 +186,7 @@ func (lo *lookup) choose(matching []*record) {
 	case len(free) > 1:
 		lo.quarantine(CodeAmbiguous, "Several records have this %s, among them %s and %s, so nothing was written. Merge them in HubSpot, or give the right one its %s, and replay with force.",
 			properties, free[0].id, free[1].id, by)
-	case len(taken) > 0 && lo.step.Action.Creates() && !lo.isForced():
+	case len(taken) > 0 && lo.step.Action.Creates() && !lo.isForcedPast(CodeMatchTaken):
 		lo.quarantine(CodeMatchTaken, "Record %s has this %s and another %s, so nothing was written. If this %s is a different one, replay with force to create it.",
 			taken[0].id, properties, by, lo.entity.Name)
 	}

@@ -18,7 +18,8 @@ const searchLag = 30 * time.Second
 func runMatching(t *testing.T, test func(t *testing.T, w *world)) {
 	config := `
 entities:
-  - {name: customer, object_type: companies, identity: {property: customer_no, value: event.external_id}, match: [domain], fields: {name: data.name, domain: data.domain}}
+  - {name: customer, object_type: companies, identity: {property: customer_no, value: event.external_id}, match: [domain],
+     identity_guard: [vat], fields: {name: data.name, domain: data.domain, vat: data.vat}}
 flows:
 ` + flowOf("customers", saveCustomer) + flowOf("renamed", saveCustomer) + flowOf("new", `{id: save, action: create, entity: customer}`)
 	runWith(t, devtest.Options{Config: config, HubSpot: sandbox.Options{SearchLag: searchLag, Latency: 200 * time.Millisecond}}, test)
@@ -126,4 +127,44 @@ func TestManyMatchesShareTheirCalls(t *testing.T) {
 		assert.NotEmpty(t, w.customer("199").ID)
 		assert.LessOrEqual(t, w.HubSpot.Calls().Total, 12)
 	})
+}
+
+func TestForcePassesOnlyTheQuarantineThatWasSeen(t *testing.T) {
+	runMatching(t, func(t *testing.T, w *world) {
+		ids := w.known("twin.example", "twin.example")
+		a, b := w.emit("customers", "1", `{"domain":"twin.example"}`), w.emit("customers", "2", `{"domain":"twin.example"}`)
+		w.Drain()
+		_, err := w.HubSpot.Merge(ids[0], ids[1])
+		require.NoError(t, err)
+		assert.Equal(t, "success", w.replay(a, "?force=true"))
+		assert.Equal(t, "quarantined match_taken", w.replay(b, "?force=true"))
+		assert.Equal(t, 1, w.HubSpot.Count("companies"))
+		assert.Equal(t, "success", w.replay(b, "?force=true"))
+
+		ids = w.known("guarded.example", "guarded.example")
+		guarded := w.emit("customers", "3", `{"domain":"guarded.example","vat":"new"}`)
+		w.Drain()
+		require.NoError(t, w.HubSpot.Edit(ids[0], map[string]string{"customer_no": "3", "vat": "old"}))
+		assert.Equal(t, "quarantined identity_guard", w.replay(guarded, "?force=true"))
+		assert.Equal(t, "success", w.replay(guarded, "?force=true"))
+	})
+}
+
+func TestManyEventsWithOneValueWaitOnlyOnce(t *testing.T) {
+	for _, known := range [][]string{nil, {"mail.example"}} {
+		runMatching(t, func(t *testing.T, w *world) {
+			w.known(known...)
+			w.Pause()
+			var last string
+			for i := range 30 {
+				last = w.emit("customers", fmt.Sprint(i), `{"domain":"mail.example"}`)
+			}
+			w.Wait(time.Second)
+			w.Resume()
+			assert.Less(t, w.Drain(), 30*time.Second)
+			assert.Equal(t, "quarantined match_taken", w.Ending(last))
+			assert.Equal(t, 1, w.HubSpot.Count("companies"))
+			assert.LessOrEqual(t, w.HubSpot.Calls().Total, 12)
+		})
+	}
 }

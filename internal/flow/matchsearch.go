@@ -3,7 +3,6 @@ package flow
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"spokesync/internal/hubspot"
 	"spokesync/internal/platform/slicex"
@@ -61,7 +60,7 @@ func searchValue(p hubspot.Property, value string) string {
 	if p.Type == "enumeration" {
 		return value
 	}
-	return strings.ToLower(strings.TrimSpace(value))
+	return plainText(value)
 }
 
 func (c *claim) addCandidates(schema hubspot.Schema, found []hubspot.Object) {

@@ -32,6 +32,10 @@ type flowProgress struct {
 	Erased string `json:"erased,omitempty"`
 	// Closed is set on a flow that had succeeded before a replay. The replay does not run it.
 	Closed bool `json:"closed,omitempty"`
+	// Quarantines has the codes that the flow's targets were quarantined with, and Reviewed has those
+	// from before the latest replay.
+	Quarantines []string `json:"quarantines,omitempty"`
+	Reviewed    []string `json:"reviewed,omitempty"`
 }
 
 // targetState is the stored part of a target: how it ended, and what it wrote.
@@ -88,6 +92,7 @@ func (f *flowProgress) set(step, key string, state targetState) {
 func (f *flowProgress) reopen(flow *config.Flow) {
 	f.Closed = f.Succeeded
 	f.Erased = ""
+	f.Reviewed, f.Quarantines = f.Quarantines, nil
 	if f.Closed {
 		return
 	}

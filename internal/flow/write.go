@@ -157,7 +157,7 @@ func (w *writeGroup) send(ctx context.Context, chunk []change) {
 			created = append(created, c)
 		}
 		c.Record, c.found.id = r.Value.ID, r.Value.ID
-		c.found.wrote(c.properties)
+		c.found.wrote(w.schema, c.properties)
 	}
 	// A new record has an id only now. If its note is lost, the write has still succeeded,
 	// and byOurApp recognises the echo.

@@ -14,7 +14,7 @@ func (s Schema) Holds(name, held, value string) bool {
 	switch p := s[name]; {
 	case held == value:
 		return true
-	case p.FieldType == "checkbox" && strings.HasPrefix(value, ";"):
+	case p.appends(value):
 		return Canonical(held+value) == Canonical(held)
 	case name == emailProperty:
 		return strings.EqualFold(held, value)
@@ -23,6 +23,19 @@ func (s Schema) Holds(name, held, value string) bool {
 	default:
 		return false
 	}
+}
+
+// After returns what a property holds once value has been written over held.
+func (s Schema) After(name, held, value string) string {
+	if s[name].appends(value) {
+		return Canonical(held + value)
+	}
+	return value
+}
+
+// appends reports whether a value adds its options to those that a multi-select has.
+func (p Property) appends(value string) bool {
+	return p.FieldType == "checkbox" && strings.HasPrefix(value, ";")
 }
 
 // Canonical returns one spelling for all of HubSpot's spellings of a number, a time or a set

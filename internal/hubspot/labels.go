@@ -26,8 +26,14 @@ type Label struct {
 // Key identifies a label even after it is renamed. Type ids repeat across categories.
 func (l Label) Key() string { return l.Category + "/" + strconv.Itoa(l.TypeID) }
 
-// IsBuiltIn reports whether the label is HubSpot's own, such as Primary, which it may set unasked.
-func (l Label) IsBuiltIn() bool { return l.Category == "HUBSPOT_DEFINED" }
+// primaryTypes mark the primary company of a contact, a deal and a ticket, in both directions.
+var primaryTypes = []int{1, 2, 5, 6, 25, 26}
+
+// IsPrimary reports whether the label marks a primary company, which HubSpot does unasked. Its other
+// built-in labels, such as Parent Company, are someone's choice.
+func (l Label) IsPrimary() bool {
+	return l.Category == "HUBSPOT_DEFINED" && slices.Contains(primaryTypes, l.TypeID)
+}
 
 // labelsAmong leaves out the unlabelled type, which has no name.
 func labelsAmong(types []Label) []Label {

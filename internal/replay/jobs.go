@@ -27,7 +27,7 @@ const (
 // FilterRequest asks for a replay of the open failures that match a filter.
 type FilterRequest struct {
 	Filter store.RowFilter
-	// Force includes quarantined rows, and lets them past their guard.
+	// Force includes quarantined rows, and lets them past what held them.
 	Force, DryRun bool
 	// Pace is zero for DefaultPace.
 	Pace int

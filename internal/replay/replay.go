@@ -121,7 +121,7 @@ func checkReplayable(row *event.Row, force bool) error {
 		return errGone
 	case row.Status == event.Quarantined && !force:
 		return problem.New(problem.Conflict, "quarantined",
-			"An identity guard holds this row. If the change of identity is right, replay it with force=true (--force).")
+			fmt.Sprintf("This row is quarantined with %s. Check its reason, then replay it with force=true (--force).", row.ErrorCode))
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"spokesync/internal/platform"
 )
@@ -12,8 +13,14 @@ type Written struct {
 	Revision int64 `json:"-"`
 	// Record is a keyed hash of what names the record.
 	Record string `json:"record"`
-	// Values are keyed hashes, each of a property and a value. The latest is last.
-	Values []string `json:"values"`
+	// Values has the latest last.
+	Values []WrittenValue `json:"writes"`
+}
+
+// WrittenValue is a keyed hash of a property and a value, and when that was last written.
+type WrittenValue struct {
+	Change string    `json:"change"`
+	At     time.Time `json:"at"`
 }
 
 func writtenKey(record string) platform.Key {

@@ -33,7 +33,7 @@ type FilterReplay struct {
 	Flow       string    `json:"flow,omitempty"`
 	ErrorCode  string    `json:"error_code,omitempty"`
 	ExternalID string    `json:"external_id,omitempty"`
-	Force      bool      `json:"force,omitempty" doc:"Include quarantined rows, and let them past their guard"`
+	Force      bool      `json:"force,omitempty" doc:"Include quarantined rows, and let them past what held them"`
 }
 
 // RangeReplay asks for a replay of the archive. It needs since and until.
