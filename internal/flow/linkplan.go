@@ -117,6 +117,18 @@ func (p *linkPlan) pending(before *store.Links) *store.Links {
 	return &both
 }
 
+// disown returns a copy of owned that lacks these ids.
+func disown(owned *store.Links, ids []string) *store.Links {
+	stays := func(id string) bool { return !slices.Contains(ids, id) }
+	rest := *owned
+	rest.Made, rest.Kinds = slicex.Filter(owned.Made, stays), map[string]store.LinkKind{}
+	for name, kind := range owned.Kinds {
+		kind.Named = slicex.Filter(kind.Named, stays)
+		rest.Kinds[name] = kind
+	}
+	return &rest
+}
+
 // withID returns a list with those ids at its end that it lacks, and at most maxOwnLinks in all.
 func withID(list []string, ids ...string) []string {
 	list = append(slices.Clip(list), slicex.Filter(ids, func(id string) bool { return !slices.Contains(list, id) })...)

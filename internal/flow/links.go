@@ -8,6 +8,7 @@ import (
 	"spokesync/internal/hubspot"
 	"spokesync/internal/platform/fanout"
 	"spokesync/internal/platform/slicex"
+	"spokesync/internal/retry"
 	"spokesync/internal/store"
 )
 
@@ -18,6 +19,8 @@ type linkedRecord struct {
 	plan *linkPlan
 	// stored is what the table says is ours.
 	stored *store.Links
+	// unlinked holds the ids that the calls have surely left without a link: removed, or refused.
+	unlinked []string
 }
 
 // link performs associate_many steps. It makes every link whose two records exist, and under replace
@@ -37,9 +40,14 @@ func (p *pass) link(ctx context.Context, targets []*target) {
 	})
 	records = slicex.Filter(records, (*linkedRecord).hasNoFault)
 	p.changeLinks(ctx, targets[0].entity.Type(), targets[0].to.Type(), records)
-	fanout.Run(readsAtOnce, slicex.Filter(records, (*linkedRecord).hasNoFault), func(r *linkedRecord) {
+	fanout.Run(readsAtOnce, records, func(r *linkedRecord) {
+		owned := &r.plan.owned
+		if !r.hasNoFault() {
+			// Someone may now make a refused link by hand, and it is then theirs.
+			owned = disown(r.stored, r.unlinked)
+		}
 		// If this is lost, the removed links stay listed as ours until the next replace, which finds them gone.
-		_ = p.saveLinks(context.WithoutCancel(ctx), r, &r.plan.owned)
+		_ = p.saveLinks(context.WithoutCancel(ctx), r, owned)
 	})
 	for _, l := range slicex.Filter(all, (*linkSet).isOpen) {
 		l.Record = l.found.id
@@ -52,6 +60,15 @@ func (p *pass) link(ctx context.Context, targets []*target) {
 
 func (r *linkedRecord) hasNoFault() bool {
 	return !slices.ContainsFunc(r.sets, func(l *linkSet) bool { return l.fault != nil })
+}
+
+// noteResult takes the answer to a call about the link to id.
+func (r *linkedRecord) noteResult(id string, fault *retry.Fault) {
+	removed := fault == nil && !r.plan.after.has(id)
+	refused := fault != nil && !fault.IsTemporary() && !r.plan.before.has(id)
+	if removed || refused {
+		r.unlinked = append(r.unlinked, id)
+	}
 }
 
 // prepareLinks plans a record's links, and stores what must be known before HubSpot is called: which
@@ -102,8 +119,9 @@ func (p *pass) saveLinks(ctx context.Context, r *linkedRecord, owned *store.Link
 // first: a label may be limited to one link, and HubSpot makes a record's only company its primary one.
 func (p *pass) changeLinks(ctx context.Context, from, to string, records []*linkedRecord) {
 	var changes linkChanges
-	owners := map[hubspot.Pair][]*linkSet{}
+	owners, byID := map[hubspot.Pair][]*linkSet{}, map[string]*linkedRecord{}
 	for _, r := range records {
+		byID[r.id] = r
 		changes.add(r.id, r.plan)
 		for _, l := range slicex.Filter(r.sets, (*linkSet).isOpen) {
 			for _, id := range slices.Concat(l.wish().ids, l.dropped) {
@@ -114,6 +132,7 @@ func (p *pass) changeLinks(ctx context.Context, from, to string, records []*link
 	}
 	note := func(pairs []hubspot.Pair, results []hubspot.Result[struct{}]) {
 		for i, r := range results {
+			byID[pairs[i].From].noteResult(pairs[i].To, r.Fault)
 			for _, l := range owners[pairs[i]] {
 				l.noteWrite(r.Call, r.Fault)
 			}

@@ -108,6 +108,30 @@ func TestReplaceOutlastsLostAnswers(t *testing.T) {
 	}
 }
 
+func TestLinksMadeByHandAfterARefusalAreAPersons(t *testing.T) {
+	run(t, replacing, func(t *testing.T, w *world) {
+		ids := w.customers("A", "B")
+		w.outcome("sales", "1", `{"plain":["A"]}`)
+		w.HubSpot.Inject(sandbox.Fault{Path: "associate/default", Status: http.StatusBadRequest, Count: 1})
+		require.Equal(t, "partial_success record_refused", w.outcome("sales", "1", `{"plain":["B"]}`))
+		for _, company := range []string{"A", "B"} {
+			require.NoError(t, w.HubSpot.Link(w.sale("1")["hs_object_id"], ids[company]))
+		}
+		w.outcome("sales", "1", `{"plain":[]}`)
+		assert.Equal(t, []string{"A[Primary]", "B[]"}, w.linksOf("1"))
+	})
+}
+
+func TestThePrimaryLabelMoves(t *testing.T) {
+	run(t, flowOf("sales", saveSale, linkAs("plain", ""), linkAs("main", "Primary")), func(t *testing.T, w *world) {
+		w.customers("A", "B")
+		w.outcome("sales", "1", `{"plain":["A","B"],"main":["B"]}`)
+		assert.Equal(t, []string{"A[]", "B[Primary]"}, w.linksOf("1"))
+		w.outcome("sales", "1", `{"main":["A"]}`)
+		assert.Equal(t, []string{"A[Primary]", "B[]"}, w.linksOf("1"))
+	})
+}
+
 func TestAnOlderEventDoesNotPutItsLinksBack(t *testing.T) {
 	run(t, replacing, func(t *testing.T, w *world) {
 		w.customers("B")

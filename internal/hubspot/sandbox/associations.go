@@ -62,6 +62,7 @@ func (s *Sandbox) relink(from, to *record, labels []associationType, by actor) {
 	l := link{from.ID, to.ID}
 	if labels != nil {
 		labels = s.withPrimary(from, to, labels)
+		s.demoteOthers(from, to, labels)
 	}
 	if s.links.has(l) == (labels == nil) {
 		for _, ends := range [][2]*record{{from, to}, {to, from}} {

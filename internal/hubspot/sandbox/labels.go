@@ -71,6 +71,20 @@ func (s *Sandbox) withPrimary(from, to *record, labels []associationType) []asso
 	return labels
 }
 
+// demoteOthers takes Primary off a record's other companies if these labels give it to one.
+func (s *Sandbox) demoteOthers(from, to *record, labels []associationType) {
+	primary := associationType{hubSpotDefined, primaryLabel[[2]*objectType{from.objectType(), companies}]}
+	if to.Type != companies.name || !slices.Contains(labels, primary) {
+		return
+	}
+	others, _ := s.linkedTo(from, companies, 0, associationPage)
+	for _, other := range others {
+		if l := (link{from.ID, other.ID}); other.ID != to.ID && slices.Contains(s.links.rows[l], primary) {
+			s.setLink(l, slices.DeleteFunc(slices.Clone(s.links.rows[l]), func(t associationType) bool { return t == primary }))
+		}
+	}
+}
+
 // DefineLabel adds a label for links from one object type to another, unless it is there.
 func (s *Sandbox) DefineLabel(fromType, toType, name string) error {
 	s.lock()
