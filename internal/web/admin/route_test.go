@@ -39,7 +39,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		auth.Viewer: {"get-me", "list-orgs", "get-org", "list-connectors", "get-connector", "get-draft", "list-versions", "get-version", "list-keys"},
 		auth.Operator: {
 			"update-org", "create-connector", "update-connector", "reset-breaker", "save-draft", "resolve-config", "publish", "restore-version",
-			"create-key", "revoke-key", "create-token", "list-tokens", "revoke-token", "export",
+			"create-key", "revoke-key", "create-token", "list-tokens", "revoke-token", "export", "send-events-as-operator",
 		},
 		auth.PlatformAdmin: {"create-org", "list-audit"},
 	} {
