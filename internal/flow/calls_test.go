@@ -66,6 +66,8 @@ func TestAPreviewShowsTheRequest(t *testing.T) {
 		Query: map[string]string{"tag": "a,1.5", "empty": ""}, Headers: map[string]string{"X-Try": "2"}, Auth: "bearer",
 	}, preview(t, fields, `{"id":12345678901234567890,"tags":["a",1.5],"none":null}`))
 
+	assert.Equal(t, "/invoices/INV%2F2026%2F1", preview(t, `path: "['invoices', data.no]"`, `{"no":"INV/2026/1"}`).Path)
+
 	for method, hasBody := range map[string]bool{"GET": false, "HEAD": false, "DELETE": false, "PUT": true, "DELETE, body: data": true} {
 		assert.Equal(t, hasBody, preview(t, "method: "+method, `{}`).Body != nil, method)
 	}
@@ -75,11 +77,12 @@ func TestAnEventCannotSteerACall(t *testing.T) {
 	const inPath = `path: "['orders', data.x]"`
 	for _, c := range [][3]string{
 		{inPath, `".."`, `path: part 2, "..", is only dots`},
-		{inPath, `"/"`, "has a slash"},
+		{inPath, `"/"`, "starts with a slash"},
+		{inPath, `"7/../../users"`, "only dots beside a slash"},
 		{inPath, `null`, "is empty"},
 		{inPath, `{}`, "item 2 gives a value of type map"},
 		{`path: data.x`, `null`, "gives no parts"},
-		{`path: data.x`, `["orders","/"]`, "has a slash"},
+		{`path: data.x`, `["orders","/"]`, "starts with a slash"},
 		{`headers: {X-Note: data.x}`, `"a\r\nX-Admin: 1"`, "headers.X-Note: has a line break"},
 		{`headers: {X-Note: data.x}`, `["a","\u0000"]`, "control character"},
 		{`query: {q: data.x}`, `"` + strings.Repeat("x", 5000) + `"`, "query.q: is longer than 4096 bytes"},

@@ -25,7 +25,7 @@ var (
 	readsVariable = regexp.MustCompile(`\b(event|data|steps)\b`)
 	// endsInSlash matches a path that asks for a trailing slash: ['orders', data.id, '/'].
 	endsInSlash = regexp.MustCompile(`(?s)^\s*\[.*,\s*('/'|"/")\s*\]\s*$`)
-	// startsWithSlashes matches a path such as ['api/v2', data.id], which no event could pass.
+	// startsWithSlashes matches a path such as ['api/v2', data.id], whose author does not mean api%2Fv2.
 	startsWithSlashes = regexp.MustCompile(`^\s*\[\s*('[^']*/[^']*'|"[^"]*/[^"]*")\s*[,\]]`)
 )
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -42,26 +43,29 @@ var (
 // separators reads slashes and dots as a server would that decodes a path a second time.
 var separators = strings.NewReplacer(`\`, "/", "%2f", "/", "%5c", "/", "%2e", ".")
 
+// dotSegment matches a segment that a server could take for . or .., since some ignore spaces,
+// and drop what follows a semicolon, a question mark or a hash.
+var dotSegment = regexp.MustCompile(`(^|/) *\.[. ]*($|[/;?#])`)
+
 // CheckPathPart says why a text cannot be one part of a path. Escaping alone is not enough:
-// it leaves dots as they are, and proxies decode a path before they route it.
+// it leaves dots as they are, and proxies decode a path before they route it. A part such as
+// INV/2026/1 passes, since even decoded it stays below the parts before it.
 func CheckPathPart(part string) error {
 	if err := CheckHeaderValue(part); err != nil {
 		return err
 	}
-	decoded := strings.ToLower(part)
+	decoded := strings.ToLower(strings.TrimSpace(part))
 	for strings.Contains(decoded, "%25") {
 		decoded = strings.ReplaceAll(decoded, "%25", "%")
 	}
 	decoded = separators.Replace(decoded)
-	// Some servers drop what follows a semicolon.
-	name, _, _ := strings.Cut(decoded, ";")
 	switch {
-	case strings.TrimSpace(part) == "":
+	case decoded == "":
 		return errors.New("is empty, which would call another path")
-	case strings.Contains(decoded, "/"):
-		return errors.New("has a slash, which could call another path")
-	case strings.Trim(name, ". ") == "":
-		return errors.New("is only dots, which would call another path")
+	case decoded[0] == '/' || decoded[0] == ';':
+		return errors.New("starts with a slash or a semicolon, which could call another path")
+	case dotSegment.MatchString(decoded):
+		return errors.New("is only dots, or has only dots beside a slash, which could call another path")
 	}
 	return nil
 }

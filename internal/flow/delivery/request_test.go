@@ -11,16 +11,16 @@ import (
 )
 
 func TestWhatCanBeAPartOfAPath(t *testing.T) {
-	for _, part := range []string{"", " ", ".", "..", ". .", "..;x", "%2e%2E", ".%252e", "a/b", `a\b`, "a%2Fb", "a%25255c", "a\nb", "a\x00", "a\u2028", strings.Repeat("x", MaxValueBytes+1)} {
+	for _, part := range []string{"", " ", ".", "..", ". .", "..;x", "%2e%2E", ".%252e", ";x", "..?x", "/", "/a", "a/..", "a/../b", `a\..\b`, "a%2F.%2Fb", "a%25255c..;", "a\nb", "a\x00", "a\u2028", strings.Repeat("x", MaxValueBytes+1)} {
 		assert.Error(t, CheckPathPart(part), "%.20q", part)
 	}
-	for _, part := range []string{"#1001", "50%", "a..b", ".well-known", "ada+x@example.com", "Müller & Söhne", "orders('7')"} {
+	for _, part := range []string{"#1001", "50%", "a..b", ".well-known", "ada+x@example.com", "Müller & Söhne", "orders('7')", "INV/2026/1", "gid://shopify/Order/1", `CORP\ada`} {
 		assert.NoError(t, CheckPathPart(part), part)
 	}
 }
 
 func FuzzAnEventsTextStaysInItsPlace(f *testing.F) {
-	for _, text := range []string{"7", "@other.example.com", "?tenant=2", "&tenant=2", "#", "50%", ";tenant=2", "a b+c", "\xff", "..", "a/b"} {
+	for _, text := range []string{"7", "@other.example.com", "?tenant=2", "&tenant=2", "#", "50%", ";tenant=2", "a b+c", "\xff", "..", "a/b", "a//b/", "a/../.."} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -35,7 +35,9 @@ func FuzzAnEventsTextStaysInItsPlace(f *testing.F) {
 
 		read, err := url.Parse(u.String())
 		require.NoError(t, err)
-		assert.Equal(t, "/a/b/"+text, path.Clean(read.Path))
+		assert.Equal(t, "/a/b/"+text, read.Path)
+		assert.Equal(t, 2, strings.Count(read.EscapedPath(), "/"), "the text is one segment")
+		assert.True(t, strings.HasPrefix(path.Clean(read.Path), "/a/b/"), "decoded, it does not climb")
 		assert.Equal(t, url.Values{"tenant": {"1"}, "sig": {"~"}, "q": {text}}, read.Query())
 	})
 }
