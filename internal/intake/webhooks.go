@@ -7,7 +7,12 @@ import (
 	"fmt"
 
 	"spokesync/internal/event"
+	"spokesync/internal/store"
 )
+
+// maxWebhookBytes limits the body of a source's webhook. It is above MaxEventBytes because the sender
+// cannot be asked for less: a shop's order of a few hundred lines is past that.
+const maxWebhookBytes = 1 << 20
 
 // AcceptWebhook stores the event that a source's webhook became, unless a delivery of the same
 // identity was stored before. Their bodies are not compared, since a retry may differ from the first try.
@@ -28,10 +33,10 @@ func withinLimits(envelope event.Envelope) event.Envelope {
 	}
 	// Spacing is not stored, so it does not count. Stripe indents its bodies.
 	var stored bytes.Buffer
-	if json.Compact(&stored, envelope.Data) == nil && stored.Len() > MaxEventBytes {
+	if json.Compact(&stored, envelope.Data) == nil && (stored.Len() > maxWebhookBytes || !store.PayloadFits(stored.Bytes())) {
 		return envelope.Unusable(event.CodeBodyTooLarge, fmt.Sprintf(
-			"The webhook's body has %d KB, over the limit of %d KB, and was not kept. Send the fields that the flow needs to the Event API.",
-			(stored.Len()+1023)>>10, MaxEventBytes>>10))
+			"The webhook's body has %d KB, and was not kept. The limit is %d KB, and less for a body that compresses badly. Send the fields that the flow needs to the Event API.",
+			(stored.Len()+1023)>>10, maxWebhookBytes>>10))
 	}
 	return envelope
 }

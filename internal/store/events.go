@@ -18,6 +18,9 @@ const (
 	// A payload over this size is stored apart, so that it is not paid for again
 	// at each change of state.
 	inlinePayloadBytes = 2 << 10
+	// A payload over this size is compressed, and must then be within it. That leaves its
+	// item room for an erasure's rewrite, which may compress less well.
+	storedPayloadBytes = 300 << 10
 )
 
 func eventKey(id string) platform.Key {
@@ -51,6 +54,19 @@ var (
 		},
 	}
 )
+
+// putPayload compresses only a payload that needs it, since format 1 cannot read the result.
+func putPayload(e *event.Event, payload []byte) Change {
+	codec := payloads
+	codec.Compress = len(payload) > storedPayloadBytes
+	return codec.Put(&detachedPayload{EventID: e.ID, Payload: payload, expires: eventExpiry(e)})
+}
+
+// PayloadFits reports whether an event can be stored with this JSON in its payload.
+func PayloadFits(data json.RawMessage) bool {
+	stored, err := encode(&data, len(data) > storedPayloadBytes)
+	return err == nil && len(stored) <= storedPayloadBytes
+}
 
 func placeEvent(e *event.Event) platform.Item {
 	item := platform.Item{Key: eventKey(e.ID), Announce: e.Wake, Expires: eventExpiry(e), Indexed: map[platform.Index]platform.Key{}}
@@ -92,7 +108,7 @@ func PutEvent(e *event.Event) Change {
 	change.onCommit = append(change.onCommit, func() { e.Revision = bare.Revision })
 	// The payload is written at the start, and again at the end so that it expires with its event.
 	if len(e.Payload) > 0 && (isNew || e.Ended()) {
-		change = Join(change, payloads.Put(&detachedPayload{EventID: e.ID, Payload: e.Payload, expires: eventExpiry(e)}))
+		change = Join(change, putPayload(e, e.Payload))
 	}
 	return change
 }
@@ -101,7 +117,7 @@ func PutEvent(e *event.Event) Change {
 func ReplacePayload(e *event.Event, payload []byte) Change {
 	if e.Detached && len(payload) > inlinePayloadBytes {
 		e.Payload = nil // so that PutEvent leaves the payload's item to us
-		return Join(PutEvent(e), payloads.Put(&detachedPayload{EventID: e.ID, Payload: payload, expires: eventExpiry(e)}))
+		return Join(PutEvent(e), putPayload(e, payload))
 	}
 	var removal Change
 	if e.Detached {

@@ -22,7 +22,7 @@ const (
 	// From this many on, a pass holds smallPass events at most. Lambda allows 1,024 open sockets.
 	fullPassesBelow, smallPass = 16, 10
 	// hostedBytes is about how much payload a host's calling passes hold together. Parsed, it is many
-	// times that. Each pass may hold leastPassBytes even so, which is one event of the largest size.
+	// times that. Each pass may hold leastPassBytes even so, and always its first event.
 	hostedBytes, leastPassBytes = 8 << 20, 256 << 10
 )
 

@@ -1,7 +1,9 @@
 package public_test
 
 import (
+	"encoding/base64"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"testing"
@@ -167,7 +169,8 @@ func TestASignedBodyThatCannotBeUsedEndsAsAFailedRow(t *testing.T) {
 			{`{"name": "no id"}`, "failed expression_failed"},
 			{`{"id": "` + strings.Repeat("7", 300) + `"}`, "failed expression_failed"},
 			{named(strings.Repeat("[", 70) + strings.Repeat("]", 70)), "failed body_too_deep"},
-			{named(`"` + strings.Repeat("x", 256<<10) + `"`), "failed body_too_large"},
+			{named(`"` + strings.Repeat("x", 1<<20) + `"`), "failed body_too_large"},
+			{named(`"` + noise(400<<10) + `"`), "failed body_too_large"},
 		} {
 			id := deliver(w, config.Shopify, newSecret, fmt.Sprint(i), "orders/create", c.body).Expect(http.StatusOK).Field("event_id")
 			w.Drain()
@@ -176,11 +179,39 @@ func TestASignedBodyThatCannotBeUsedEndsAsAFailedRow(t *testing.T) {
 		}
 		assert.Empty(t, dealName(w, "7"))
 
-		deliver(w, config.Shopify, newSecret, "spaced", "orders/create", named(strings.Repeat(" ", 256<<10)+`"fits"`)).Expect(http.StatusOK)
+		deliver(w, config.Shopify, newSecret, "spaced", "orders/create", named(strings.Repeat(" ", 1<<20)+`"fits"`)).Expect(http.StatusOK)
 		w.Drain()
 		assert.Equal(t, "fits", dealName(w, "7"))
 		for _, row := range w.AllRows() {
 			assert.Equal(t, row.ExternalID != "7", row.Open(), "only the record's own failures are put right: %s", row.ErrorCode)
 		}
+	})
+}
+
+// noise is text that does not compress.
+func noise(length int) string {
+	random := make([]byte, length*3/4)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random) // it never fails
+	return base64.StdEncoding.EncodeToString(random)
+}
+
+func TestAnOrderLargerThanATableItemIsKeptAndRuns(t *testing.T) {
+	var lines []string
+	for i := range 600 {
+		lines = append(lines, fmt.Sprintf(`{"sku": "S-%d", "title": %q}`, i, strings.Repeat("A long title. ", 60)))
+	}
+	order := `{"id": 7, "line_items": [` + strings.Join(lines, ",") + `], "name": "large"}`
+	require.Greater(t, len(order), platform.MaxItemBytes)
+	devtest.Run(t, withSources, func(t *testing.T, w *devtest.World) {
+		id := deliver(w, config.Shopify, newSecret, "1", "orders/create", order).Expect(http.StatusOK).Field("event_id")
+		w.Drain()
+		assert.Equal(t, "success", w.Ending(id))
+		assert.Equal(t, "large", dealName(w, "7"))
+
+		e := w.Event(id)
+		require.NoError(t, w.Store.LoadPayloads(t.Context(), e))
+		envelope, err := e.Envelope()
+		require.NoError(t, err)
+		assert.JSONEq(t, order, string(envelope.Data), "it is still whole once it has ended")
 	})
 }
