@@ -9,13 +9,11 @@ import (
 	"spokesync/internal/event"
 )
 
-// SubscriptionChanged is the one type of event that has the source spokesync.
-const SubscriptionChanged = "subscription.changed"
-
-// notificationTypes lists every subscriptionType that HubSpot's webhooks have.
+// notificationTypes lists every subscriptionType that HubSpot's webhooks have. HubSpot has no
+// product.associationChange, but a flow of that type takes object.associationChange about a product.
 func notificationTypes() []string {
 	types := []string{
-		"contact.privacyDeletion",
+		"contact.privacyDeletion", "event.completed",
 		"conversation.creation", "conversation.deletion", "conversation.privacyDeletion", "conversation.propertyChange", "conversation.newMessage",
 	}
 	for _, kind := range slices.AppendSeq([]string{"object"}, maps.Values(singulars)) {
@@ -67,8 +65,8 @@ func (c *Config) whyTypeNeverComes(f *Flow) string {
 	}
 	known := append(notificationTypes(), loads...)
 	switch {
-	case f.Source == event.SourceSpokesync && f.EventType != SubscriptionChanged:
-		return fmt.Sprintf("the only type of source %s is %q", f.Source, SubscriptionChanged)
+	case f.Source == event.SourceSpokesync && f.EventType != event.SubscriptionChanged:
+		return fmt.Sprintf("the only type of source %s is %q", f.Source, event.SubscriptionChanged)
 	case f.Source != event.SourceHubSpot, slices.Contains(known, f.EventType):
 		return ""
 	case f.TakesLoads() && len(loads) == 0:

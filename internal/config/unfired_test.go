@@ -23,6 +23,7 @@ func TestAFlowThatCanNeverFireIsWarnedOf(t *testing.T) {
 		"source: hubspot, event_type: deal.propertyChange":      "",
 		"source: hubspot, event_type: object.associationChange": "",
 		"source: hubspot, event_type: contact.privacyDeletion":  "",
+		"source: hubspot, event_type: event.completed":          "",
 		"source: hubspot, event_type: account.loaded":           "",
 		"source: spokesync, event_type: subscription.changed":   "",
 		"source: shop, event_type: orders/create":               "",

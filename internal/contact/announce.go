@@ -12,9 +12,6 @@ import (
 	"spokesync/internal/store"
 )
 
-// TypeChanged is the event that flows get, from source spokesync, for each change of consent.
-const TypeChanged = "subscription.changed"
-
 // maxAnnouncedAge is how old a person's first decision may be, when we find it in HubSpot, and still
 // be announced to flows. Adopting an existing account finds an old decision for every contact.
 const maxAnnouncedAge = time.Hour
@@ -34,13 +31,13 @@ type Changed struct {
 
 // ChangeIn returns the change of consent that an envelope tells flows of, if it is such an event.
 func ChangeIn(envelope event.Envelope) (changed Changed, ok bool) {
-	ok = envelope.Source == event.SourceSpokesync && envelope.EventType == TypeChanged && json.Unmarshal(envelope.Data, &changed) == nil
+	ok = envelope.Source == event.SourceSpokesync && envelope.EventType == event.SubscriptionChanged && json.Unmarshal(envelope.Data, &changed) == nil
 	return changed, ok
 }
 
 // announcements returns one for each product that the edit joins or leaves, if any flow listens for them.
 func (e *Edit) announcements() []subscription.Announcement {
-	if e.bulk || len(e.book.Config.Matching(event.SourceSpokesync, TypeChanged)) == 0 {
+	if e.bulk || len(e.book.Config.Matching(event.SourceSpokesync, event.SubscriptionChanged)) == 0 {
 		return nil
 	}
 	var all []subscription.Announcement
@@ -68,7 +65,7 @@ func (e *Edit) announce(eventID string, a subscription.Announcement) error {
 		return err
 	}
 	// The envelope gets no time. Flows skip an event that is dated before the last one, and must skip none of these.
-	envelope := event.Envelope{Source: event.SourceSpokesync, EventType: TypeChanged, ExternalID: e.Key, Data: data}
+	envelope := event.Envelope{Source: event.SourceSpokesync, EventType: event.SubscriptionChanged, ExternalID: e.Key, Data: data}
 	announcement, err := e.book.FlowEvent(eventID, intake.Incoming{Envelope: envelope})
 	if err != nil {
 		return err

@@ -12,6 +12,9 @@ const (
 	SourceSpokesync = "spokesync"
 )
 
+// SubscriptionChanged is the one type of event that has the source spokesync. Flows get one for each change of consent.
+const SubscriptionChanged = "subscription.changed"
+
 // Envelope is the payload of a flow event.
 type Envelope struct {
 	Source     string    `json:"source"`
