@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -26,11 +27,13 @@ type preview struct {
 	// ValuesChecked is set if an event's values were held against the account's properties.
 	ValuesChecked bool   `json:"values_checked,omitempty"`
 	Note          string `json:"note,omitempty"`
+	// unchecked is why the account's properties could not be read.
+	unchecked error
 }
 
 func (in *invocation) flowCommands() []*cobra.Command {
 	var configPath, brand string
-	var askAccount bool
+	var checkValues bool
 	cmd := &cobra.Command{
 		Use:     "preview FILE",
 		Short:   "Show the calls that an event or a subscription would make, and make none",
@@ -45,9 +48,12 @@ func (in *invocation) flowCommands() []*cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := in.previewRequest(cmd.Context(), cfg, body, brand, configPath == "" || askAccount)
+			result, err := in.previewRequest(cmd.Context(), cfg, body, brand, configPath == "" || checkValues)
 			if err != nil {
 				return err
+			}
+			if checkValues && result.unchecked != nil {
+				return fmt.Errorf("read the account's properties, for --check-values: %w", result.unchecked)
 			}
 			if err := show(in, result, in.printPreview); err != nil {
 				return err
@@ -56,7 +62,7 @@ func (in *invocation) flowCommands() []*cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&configPath, "config", "", "use this file, offline, instead of the active config")
-	cmd.Flags().BoolVar(&askAccount, "check-values", false, "with --config, still ask the deployment for the account's properties")
+	cmd.Flags().BoolVar(&checkValues, "check-values", false, "ask the deployment for the account's properties even with --config, and fail if they cannot be read")
 	cmd.Flags().StringVar(&brand, "brand", "", "the brand of a subscription that has no brandId")
 	return []*cobra.Command{cmd}
 }
@@ -86,18 +92,23 @@ func (in *invocation) previewConfig(ctx context.Context, path string) (*config.C
 	return cfg, config.Refusal(offlineFaults(cfg))
 }
 
-// isSubscription tells the two kinds of request apart: an event has a source, and a
-// subscription has an email or choices instead.
-func isSubscription(body []byte) bool {
-	var fields struct{ Email, Choices, Source json.RawMessage }
-	if err := json.Unmarshal(body, &fields); err != nil {
-		return false
+var errNoRequest = errors.New(`the file is neither an event, which has "source", nor a subscription, which has "choices". ` +
+	`Give a webhook's body as {"source": "shop", "event_type": "orders/create", "external_id": "1001", "data": BODY}`)
+
+// isSubscription tells the two kinds of request apart. An email does not, since many a webhook's body has one.
+func isSubscription(body []byte) (bool, error) {
+	var fields struct{ Choices, Source json.RawMessage }
+	isObject := json.Unmarshal(body, &fields) == nil
+	if isObject && fields.Source == nil && fields.Choices == nil {
+		return false, errNoRequest
 	}
-	return fields.Source == nil && (fields.Email != nil || fields.Choices != nil)
+	return isObject && fields.Source == nil, nil
 }
 
 func (in *invocation) previewRequest(ctx context.Context, cfg *config.Config, body []byte, brand string, askAccount bool) (preview, error) {
-	if isSubscription(body) {
+	if subscribes, err := isSubscription(body); err != nil {
+		return preview{}, err
+	} else if subscribes {
 		return previewSubscription(ctx, cfg, body, brand)
 	}
 	envelope, err := intake.ParseEnvelope(body)
@@ -117,7 +128,7 @@ func (in *invocation) previewRequest(ctx context.Context, cfg *config.Config, bo
 		if schemas, err = in.schemas(ctx, types); err != nil {
 			result.Note += fmt.Sprintf(" Values were not checked, since the account's properties could not be read: %v", err)
 		}
-		result.ValuesChecked = err == nil
+		result.ValuesChecked, result.unchecked = err == nil, err
 	}
 	result.Calls, err = flow.PreviewAgainst(schemas, cfg, envelope)
 	return result, err

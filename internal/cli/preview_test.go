@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,6 +41,9 @@ flows:
 
 	term.stdin = `{"source":"books","event_type":"paid","external_id":7}`
 	assert.Contains(t, term.succeeds(preview+" --json"), `"calls": []`)
+
+	term.stdin = `{"id":1001,"email":"ada@example.com","line_items":[]}`
+	assert.Contains(t, term.fails(preview), "Give a webhook's body as")
 
 	term.stdin = `{"email":"Ada@Example.com","choices":{"news":"subscribed"},"consentEvidence":{"text":"Yes"},"properties":{"firstname":"Ada"}}`
 	out := term.succeeds(preview)
@@ -108,11 +112,20 @@ flows: [{name: orders, source: shop, event_type: paid, steps: [{id: save, action
 		assert.Contains(t, stdout, "the property ships takes a date")
 		assert.NotContains(t, stdout, "orders/tell", "the flow stops at the step that fails")
 
+		draft := filepath.Join(t.TempDir(), "connector.yaml")
+		require.NoError(t, os.WriteFile(draft, []byte(strings.Replace(cfg, "name: orders", "name: draft", 1)), 0o600))
+		assert.Contains(t, term.succeeds("preview - --config "+draft), `amount = "19,90 EUR"`)
+		code, stdout, _ = term.execute("preview - --check-values --config " + draft)
+		assert.Equal(t, 1, code)
+		assert.Contains(t, stdout, "draft/save")
+		assert.Contains(t, stdout, "the property amount takes a number")
+
 		w.HubSpot.SetDown(true)
 		w.Wait(time.Minute)
 		code, _, stderr := term.execute("preview -")
 		assert.Equal(t, 0, code)
 		assert.Contains(t, stderr, "Values were not checked")
+		assert.Contains(t, term.fails("preview - --check-values"), "HubSpot did not list the properties")
 	})
 }
 
