@@ -84,6 +84,12 @@ func TestWhatACaseFinds(t *testing.T) {
 			hubspot: {records: [{record: company/old, without_identity: true, properties: {name: Acme}}]},
 			events: [{source: shop, event_type: joined, external_id: A, data: {company: A, name: Acme}}],
 			expect: {records: [{record: company/old, properties: {erp_id: A}}], counts: {company: 1}}`},
+		"a linked record by any of its names": {text: `
+			hubspot: {records: [{record: order/7}, {record: company/old, without_identity: true, properties: {name: Acme}}], links: [{from: order/7, to: company/old}]},
+			events: [{source: shop, event_type: joined, external_id: A, data: {company: A, name: Acme}}],
+			expect: {links: [{from: order/7, to: company, ids: [old]}, {from: order/7, to: company, label: primary, ids: [A]}]}`},
+		"an event that no flow should take": {text: `
+			events: [{source: shop, event_type: viewed, external_id: 7}], expect: {rows: [{status: skipped, code: no_matching_flow}]}`},
 		"rows in any order": {text: `events: [` + paid + `, {source: shop, event_type: paid, external_id: 8}],
 			expect: {rows: [{status: success}, {status: success, external_id: 7}]}`},
 
@@ -117,6 +123,10 @@ func TestWhatACaseFinds(t *testing.T) {
 			`events: [` + paid + `], answers: [{status: 500}], expect: {calls: [{method: PUT}]}`,
 			"calls[0]: PUT | no such call\nanswers[0]: a call to answer | none",
 		},
+		"a mistyped event": {
+			`events: [{source: shop, event_type: payed, external_id: 7}], expect: {calls: []}`,
+			"rows: a flow for each event | skipped no_matching_flow",
+		},
 		"a mistyped property": {
 			`events: [` + paid + `], expect: {records: [{record: order/7, properties: {amuont: null}}]}`,
 			`expect.records[0]: deals have no property "amuont"; the nearest in the config is "amount"`,
@@ -142,6 +152,36 @@ func TestWhatACaseFinds(t *testing.T) {
 	}
 }
 
+func TestAnEditRunsFlowsOfGenericAndSpecificTypes(t *testing.T) {
+	_, all, err := loadText(t, `hubspot: {records: [{record: order/7}]}, events: [{edit: order/7, properties: {amount: 1}}],
+		expect: {calls: [{url: "https://secret.example.com/ANY"}, {url: "https://secret.example.com/DEALS"}]}`)
+	require.NoError(t, err)
+	cfg, err := config.Parse([]byte(`
+entities: [{name: order, object_type: deals, identity: {property: order_no, value: event.external_id}}]
+flows:
+  - {name: any, source: hubspot, event_type: object.propertyChange, steps: [{id: tell, action: notify, url_secret: ANY}]}
+  - {name: deals, source: hubspot, event_type: deal.propertyChange, steps: [{id: tell, action: notify, url_secret: DEALS}]}`))
+	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		result := Runner{Config: cfg}.Run(t.Context(), &all[0])
+		assert.True(t, result.Passed, result)
+	})
+}
+
+func TestACaseWaitsForNoBatchToFill(t *testing.T) {
+	var events []string
+	for i := range 12 {
+		events = append(events, fmt.Sprintf("{source: shop, event_type: paid, external_id: %d}", i))
+	}
+	cfg, all, err := loadText(t, "events: ["+strings.Join(events, ", ")+"], expect: {counts: {order: 12}}")
+	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		assert.True(t, Runner{Config: cfg}.Run(t.Context(), &all[0]).Passed)
+		assert.Less(t, time.Since(began), 500*time.Millisecond)
+	})
+}
+
 func TestFaultyCasesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`events: [` + paid + `]`:                                                    "cases[0].expect: expects nothing",
@@ -152,6 +192,7 @@ func TestFaultyCasesAreRefused(t *testing.T) {
 		`expect: {records: [{record: 7}]}`:                                          "must be an entity and an identity",
 		`expect: {rows: [{status: succes}]}`:                                        `the nearest is "success"`,
 		`expect: {links: [{from: order/7, to: company}]}`:                           "write [] for no links",
+		`expect: {links: [{from: order/7, to: company, label: Payor, ids: []}]}`:    `"Payor" is no label; the nearest is "Payer"`,
 		`events: [{source: shop, event_type: paid}]`:                                "events[0].external_id: is required",
 		`events: [{source: hooks, external_id: 7, data: {}}]`:                       "external_id: does not belong in a source's webhook",
 		`events: [{source: hooks, file: missing.json}]`:                             "events[0].file: open ",

@@ -99,6 +99,21 @@ func (k checker) check(path string, c *Case) {
 		k.require(a.Times >= 0, at+".times", "must not be negative")
 	}
 	k.expected(path+".expect", c.Expect)
+	for i, l := range c.Expect.Links {
+		k.label(item(path+".expect.links", i)+".label", l.Label, c.HubSpot)
+	}
+}
+
+// label refuses one that no link can have, since neither HubSpot, a step nor a link of the account gives it.
+func (k checker) label(path, label string, a Account) {
+	known := append(slicex.Map(a.Links, func(l Link) string { return l.Label }), "Primary")
+	for _, step := range k.config.EnabledSteps() {
+		known = append(known, step.Label)
+	}
+	known = slicex.Filter(known, func(name string) bool { return name != "" })
+	if label != "" && !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, label) }) {
+		k.oneOf(path, label, "label", known)
+	}
 }
 
 func (k checker) account(path string, a Account) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"spokesync/internal/event"
+	"spokesync/internal/flow"
 	"spokesync/internal/hubspot"
 	"spokesync/internal/platform/slicex"
 )
@@ -72,7 +73,9 @@ func (a *account) compareLinks(want ExpectedLinks) []Difference {
 	if !exists {
 		return []Difference{{path, listed(*want.IDs), "no record " + string(want.From)}}
 	}
-	return differ(path, listed(*want.IDs), listed(a.linked(record.ID, a.entityOf(RecordName(want.To)), want.Label)))
+	to := a.entityOf(RecordName(want.To))
+	expected := slicex.Map(*want.IDs, func(identity string) string { return a.spelledAsHeld(to, identity) })
+	return differ(path, listed(expected), listed(a.linked(record.ID, to, want.Label)))
 }
 
 func (a *account) rowWithIDs(r Row) Row {
@@ -91,13 +94,16 @@ func (a *account) callWithIDs(c Call) Call {
 	return c
 }
 
-// compareRows wants a row of its own for each expected one, and no failure beside those.
+// compareRows wants a row of its own for each expected one, and no failure beside those. Nor may an
+// event go to no flow unless that is expected: a mistyped one would pass for one that rightly does nothing.
 func compareRows(want []Row, got []*event.Row) (all []Difference) {
 	missing, spare := pair(len(want), len(got), func(i, j int) bool { return want[i].fits(got[j]) })
 	others := []string{}
 	for _, j := range spare {
 		if got[j].Status.IsFailure() {
 			all = append(all, Difference{"rows", "no other failure", describeRow(got[j])})
+		} else if got[j].ErrorCode == flow.CodeNoFlow {
+			all = append(all, Difference{"rows", "a flow for each event", describeRow(got[j])})
 		} else if len(others) < mostListed {
 			others = append(others, describeRow(got[j]))
 		}

@@ -33,3 +33,12 @@ func (a *account) linked(id string, to *config.Entity, label string) (identities
 	}
 	return identities
 }
+
+// spelledAsHeld gives an identity as linked would. A case may name the same record in other ways, such as
+// by an address in capitals, or by its own name for one that a flow has since adopted.
+func (a *account) spelledAsHeld(entity *config.Entity, identity string) string {
+	if record, ok := a.find(RecordName(entity.Name + "/" + a.withIDs(identity))); ok {
+		return a.identityOf(entity, record.ID)
+	}
+	return identity
+}

@@ -3,6 +3,7 @@ package cases
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -47,6 +48,9 @@ func (r Runner) newWorld(ctx context.Context, c *Case) (*world, error) {
 	}
 	cfg := *held.config
 	cfg.Alerts = nil // they would be among the calls, or not, by the clock
+	if cfg.Settings, err = withLargestBudget(cfg.Settings); err != nil {
+		return nil, fmt.Errorf("raise the call budget: %w", err)
+	}
 	w := &world{config: &cfg, account: held, endpoints: newEndpoints(&cfg, c.Answers), secrets: inventSecrets(&cfg)}
 
 	db := local.InMemory()
@@ -65,6 +69,18 @@ func (r Runner) newWorld(ctx context.Context, c *Case) (*world, error) {
 	held.Watch(w.takes)
 	held.SetWebhook(publicURL+webhookPath, w.secret(cfg.HubSpot.ClientSecretName()), w.System)
 	return w, nil
+}
+
+// withLargestBudget keeps a case from waiting. Once a tenth of the budget is spent, workers leave each
+// batch up to a second to fill, and a case has no other event that could fill it.
+func withLargestBudget(settings config.Settings) (raised config.Settings, _ error) {
+	var groups map[string]json.RawMessage
+	if json.Unmarshal(encode(settings), &groups) != nil || groups == nil {
+		groups = map[string]json.RawMessage{} // settings that are no map mean the defaults
+	}
+	groups["budget"] = json.RawMessage(`{"calls": 10000}`)
+	err := json.Unmarshal(encode(groups), &raised)
+	return raised, err
 }
 
 // inventSecrets gives a value to each secret that a config names.
