@@ -149,11 +149,15 @@ func TestERPEndToEnd(t *testing.T) {
 		}
 		deal, err := w.HubSpot.AddObject("deals", map[string]string{"erp_order_no": "SO-1042"})
 		require.NoError(t, err)
+		company, err := w.HubSpot.AddObject("companies", map[string]string{"erp_customer_no": "K-501"})
+		require.NoError(t, err)
+		require.NoError(t, w.HubSpot.Link(deal, company))
 		require.NoError(t, w.HubSpot.Edit(deal, map[string]string{"dealstage": "closedwon"}))
 		w.Do(http.MethodPost, "/api/v1/events",
 			`{"source":"erp","event_type":"contact.changed","external_id":"C-7","data":{"email":"ada@example.com","phone":"1"}}`, w.Key()).Expect(http.StatusAccepted)
 		settle()
 		assert.Equal(t, "closedwon", theirs.field("/api/orders/SO-1042", "stage"))
+		assert.Equal(t, "K-501", theirs.field("/api/orders/SO-1042", "customer_no"))
 		assert.Empty(t, theirs.field("/api/contacts/C-7", "phone"), "its own change does not come back")
 
 		earlier := time.Now().Format(time.RFC3339Nano)

@@ -12,6 +12,9 @@ entities:
   - name: deal
     object_type: deals
     identity: {property: hs_object_id, value: event.external_id}
+  - name: company
+    object_type: companies
+    identity: {property: erp_customer_no, value: event.external_id}
 
 flows:
   - name: stage-to-erp
@@ -19,7 +22,8 @@ flows:
     event_type: deal.propertyChange
     steps:
       - {id: other, action: skip, when: "data.propertyName != 'dealstage'", reason: Not the stage}
-      - {id: deal, action: find, entity: deal, properties: [erp_order_no]}
+      # links gives the identities of the deal's companies, the primary one first.
+      - {id: deal, action: find, entity: deal, properties: [erp_order_no], links: [company]}
       - {id: unknown, action: skip, when: "!has(steps.deal.properties.erp_order_no)", reason: The ERP has no order for this deal}
       - id: send
         action: post
@@ -27,7 +31,8 @@ flows:
         url: https://erp.example.com/api
         path: "['orders', steps.deal.properties.erp_order_no]"
         auth: {bearer: ERP_TOKEN}
-        body: {stage: data.propertyValue, changed_at: event.occurred_at}
+        # The question marks leave customer_no out if no company of the deal has one.
+        body: "{'stage': data.propertyValue, 'changed_at': event.occurred_at, ?'customer_no': steps.deal.links.company[?0]}"
 
   - name: contacts-from-erp
     source: erp

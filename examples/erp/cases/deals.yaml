@@ -7,7 +7,22 @@ cases:
       - &won {edit: deal/spring, properties: {dealstage: closedwon, amount: 900}}
     expect:
       calls:
-        - &told {method: PATCH, url: "https://erp.example.com/api/orders/SO-1042", body: {stage: closedwon}}
+        - &told {method: PATCH, url: "https://erp.example.com/api/orders/SO-1042", body: {stage: closedwon, customer_no: null}}
+
+  - name: the ERP is told the customer number of the deal's company
+    hubspot:
+      records:
+        - {record: deal/spring, properties: {dealstage: contractsent, erp_order_no: SO-1042}}
+        - {record: company/K-501}
+        - {record: company/K-502}
+      links:
+        # The first company becomes the primary one.
+        - {from: deal/spring, to: company/K-502}
+        - {from: deal/spring, to: company/K-501}
+    events: [*won]
+    expect:
+      calls:
+        - {method: PATCH, body: {stage: closedwon, customer_no: K-502}}
 
   - name: the call is made again until the ERP is back
     hubspot: *deal
