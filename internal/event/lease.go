@@ -14,7 +14,7 @@ const LeaseTime = 90 * time.Second
 // revision, so once another pass has claimed it, the first one's writes are refused.
 type Lease struct {
 	Pass string `json:"pass"`
-	// Size is how many events the pass holds.
+	// Size is how many events the pass holds. It is 2 for one event that shares its worker with other passes.
 	Size int `json:"size"`
 }
 

@@ -116,3 +116,30 @@ func TestASlowEndpointKeepsItsTimeAndAttemptsAmongHangingOnes(t *testing.T) {
 		assert.Zero(t, w.DeadLetters())
 	})
 }
+
+// An event that was alone in a pass that crashed is run again in a seat and an invocation of its own.
+// One that only shared a host must not be, or every hanging endpoint would take one.
+func TestHangingFlowsHoldUpNothingAfterACrash(t *testing.T) {
+	const flows = 10
+	config := newsBrand + entities + flowOf("tell", postTo("healthy"))
+	config += numbered(flows, func(i int) string {
+		return flowOf(fmt.Sprint("in", i), `{id: s, action: post, url: "https://erp.example.com/hangs", timeout_seconds: 30}`)
+	})
+	runWith(t, devtest.Options{Config: config}, func(t *testing.T, w *world) {
+		w.handle("hangs", hang)
+		for i := range flows {
+			w.emit(fmt.Sprint("in", i), fmt.Sprint(i), `{}`)
+		}
+		w.Eventually(5*time.Second, func() bool { return len(w.got("hangs")) == flows })
+		w.Stop()
+		w.Start()
+		w.Eventually(3*time.Minute, func() bool { return len(w.got("hangs")) > flows })
+		w.Wait(2 * time.Second)
+
+		signUp := w.Subscribe("shop", "news", devtest.Email(0))
+		w.emit("tell", "another record", `{}`)
+		took := w.Eventually(2*time.Minute, func() bool { return w.state(signUp) == event.Synced && len(w.got("healthy")) == 1 })
+		assert.Less(t, took, 5*time.Second)
+		assert.Len(t, w.got("hangs"), 2*flows)
+	})
+}

@@ -46,7 +46,7 @@ func (w *Worker) run(ctx context.Context, pass *Pass) (err error) {
 
 // claim leases the pass's events, and drops those that someone else got first.
 func (w *Worker) claim(ctx context.Context, pass *Pass) error {
-	lease := event.Lease{Pass: pass.ID, Size: len(pass.Events)}
+	lease := event.Lease{Pass: pass.ID, Size: leaseSize(pass)}
 	until := time.Now().Add(w.Speed.Scale(event.LeaseTime))
 	err := fanout.Each(pass.Events, func(e *event.Event) error {
 		e.Claim(lease, until)
@@ -61,6 +61,16 @@ func (w *Worker) claim(ctx context.Context, pass *Pass) error {
 		return fmt.Errorf("claim events of lane %s: %w", pass.Lane, err)
 	}
 	return nil
+}
+
+// leaseSize is the Size of a pass's lease. A calling pass shares its host with others, so its only
+// event does not count as alone unless it has been through a crash already. Otherwise one crash
+// would have runIsolated give each hanging endpoint a seat and an invocation.
+func leaseSize(pass *Pass) int {
+	if pass.calling && len(pass.Events) == 1 && pass.Events[0].State != event.Processing {
+		return 2
+	}
+	return len(pass.Events)
 }
 
 // runCatchingPanics calls the runner. After a panic it runs each half of the pass by itself,
