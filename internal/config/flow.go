@@ -20,10 +20,19 @@ type Flow struct {
 // IsEnabled reports whether the flow runs.
 func (f *Flow) IsEnabled() bool { return f.Enabled == nil || *f.Enabled }
 
+// anyObject begins the generic types of HubSpot's notifications.
+const anyObject = "object"
+
 // Hears reports whether the flow may run for HubSpot's notifications about an object type.
 func (f *Flow) Hears(objectType string) bool {
 	kind, _, _ := strings.Cut(f.EventType, ".")
-	return f.IsEnabled() && f.Source == event.SourceHubSpot && !f.TakesLoads() && (kind == "object" || NormalType(kind) == objectType)
+	return f.IsEnabled() && f.Source == event.SourceHubSpot && !f.TakesLoads() && (kind == anyObject || NormalType(kind) == objectType)
+}
+
+// TakesGenericTypes reports whether a flow needs HubSpot's notifications in types such as object.creation.
+// These also run the flows of types such as deal.creation, but not the other way round.
+func (c *Config) TakesGenericTypes() bool {
+	return slices.ContainsFunc(c.Flows, func(f Flow) bool { return f.Hears(anyObject) })
 }
 
 // Matching lists the enabled flows that run for an event, in the config's order. Its type may have several names.

@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,5 +30,14 @@ func TestAGenericNotificationRunsTheFlowsOfItsKindOfRecordToo(t *testing.T) {
 			ran = append(ran, row.Flows...)
 		}
 		assert.ElementsMatch(t, []string{"companies", "records"}, ran)
+	})
+}
+
+func TestTheLocalSandboxNotifiesAFlowOfAGenericType(t *testing.T) {
+	runWith(t, devtest.Options{Config: entities + flowOn("tell", "hubspot", "object.creation", postTo("erp")), Webhooks: true}, func(t *testing.T, w *world) {
+		w.Wait(2 * time.Second)
+		w.customers("A")
+		w.AwaitWebhooks()
+		assert.Len(t, w.got("erp"), 1)
 	})
 }

@@ -15,13 +15,8 @@ import (
 	"spokesync/internal/store"
 )
 
-const (
-	// readsAtOnce is how many calls to the table a pass makes at a time.
-	readsAtOnce = 32
-	// maxPayloadBytes bounds a pass's memory, since parsed JSON is many times the size of its
-	// text. The events beyond 8 MB wait for the next pass.
-	maxPayloadBytes = 8 << 20
-)
+// readsAtOnce is how many calls to the table a pass makes at a time.
+const readsAtOnce = 32
 
 // pass is one batch of a connector's events. Its methods do all the I/O of their flows.
 type pass struct {
@@ -37,11 +32,10 @@ func (r *Runner) newPass(conn *connector.Connector, active *config.Config) *pass
 
 // load makes a job of each event, under the config version that the event names.
 func (p *pass) load(ctx context.Context, events []*event.Event) []*job {
-	jobs, size, spent := make([]*job, len(events)), 0, 0.0
+	jobs, spent := make([]*job, len(events)), 0.0
 	for i, e := range events {
 		cfg, err := connector.GetConfig(ctx, p.Store, e.Connector, e.ConfigVersion)
-		size += len(e.Payload)
-		if size > maxPayloadBytes || spent > budgetsInPass {
+		if spent > budgetsInPass {
 			err = retry.Wait(retry.CodeOutOfTime, 0)
 		}
 		jobs[i] = &job{event: e, config: cfg, programs: &p.programs}

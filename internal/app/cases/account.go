@@ -6,12 +6,10 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"spokesync/internal/app/dev"
 	"spokesync/internal/config"
-	"spokesync/internal/event"
 	"spokesync/internal/hubspot/sandbox"
 )
 
@@ -33,7 +31,7 @@ type account struct {
 func newAccount(cfg *config.Config, held Account) (_ *account, err error) {
 	a := &account{given: map[RecordName]string{}, Sandbox: sandbox.New(sandbox.Options{
 		AppID: int64(cfg.HubSpot.AppID), MarketingContacts: true, BurstLimit: unlimited, SearchLimit: unlimited, AssociationLimit: unlimited,
-		GenericWebhooks: slices.ContainsFunc(cfg.Flows, takesGenericType),
+		GenericWebhooks: cfg.TakesGenericTypes(),
 	})}
 	if a.config, err = dev.SeedNames(a.Sandbox, cfg); err == nil {
 		err = dev.Seed(a.Sandbox, a.config)
@@ -57,12 +55,6 @@ func newAccount(cfg *config.Config, held Account) (_ *account, err error) {
 		}
 	}
 	return a, nil
-}
-
-// takesGenericType reports whether a flow needs notifications such as object.creation. These also run the
-// flows of types such as deal.creation, but not the other way round.
-func takesGenericType(f config.Flow) bool {
-	return f.IsEnabled() && f.Source == event.SourceHubSpot && strings.HasPrefix(f.EventType, "object.") && !f.TakesLoads()
 }
 
 // entityOf takes a name that Load has checked.

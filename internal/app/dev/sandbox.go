@@ -48,7 +48,8 @@ func (s *System) RoundTrip(r *http.Request) (*http.Response, error) {
 // takes it, or if someone other than an API client changed who a contact is. With every webhook,
 // each sign-up's row would be buried under half a dozen skipped ones.
 func isUsefulWebhook(cfg *config.Config, change sandbox.WebhookTopic) bool {
-	if len(cfg.Matching(event.SourceHubSpot, change.Type)) > 0 {
+	_, what, _ := strings.Cut(change.Type, ".")
+	if len(cfg.Matching(event.SourceHubSpot, change.Type, "object."+what)) > 0 {
 		return true
 	}
 	aboutContact := strings.HasPrefix(change.Type, "contact.") && change.Type != "contact.creation" && change.Type != "contact.associationChange"
@@ -73,6 +74,9 @@ func (s *System) DeliverWebhooks(ctx context.Context, account *sandbox.Sandbox, 
 		}
 		name := platform.SecretName{Connector: connector.Default, Name: cfg.HubSpot.ClientSecretName()}
 		if secret, err := s.Env.Secrets.Secret(ctx, name, platform.SecretMaxAge); err == nil {
+			if cfg.TakesGenericTypes() {
+				account.SendGenericWebhooks()
+			}
 			account.Watch(func(change sandbox.WebhookTopic) bool { return watched == nil || watched(cfg, change) })
 			account.SetWebhook(s.Env.PublicURL+"/api/v1/hubspot/"+connector.Default+"/webhook", secret, s)
 			subscribed = true

@@ -23,6 +23,12 @@ func evaluate(t *testing.T, source string) (string, error) {
 	return string(written), err
 }
 
+func TestAnAbsentValueIsLeftOutOfAMapAndNullInAList(t *testing.T) {
+	got, err := evaluate(t, `{"zip": data.?zip, "city": data.?city, "both": [data.?zip, data.?city]}`)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"zip":"007","both":["007",null]}`, got)
+}
+
 func TestNumbersKeepTheirDigits(t *testing.T) {
 	for source, want := range map[string]string{
 		`data.id`:                                            `123456789012345678901234567890`,

@@ -176,6 +176,11 @@ func (v Value) tree(room *int) (any, error) {
 		return nil, nil
 	case types.Bool:
 		return bool(val), nil
+	case *types.Optional:
+		if !val.HasValue() {
+			return nil, nil
+		}
+		return Value{val.GetValue()}.tree(room)
 	case traits.Lister:
 		items := []any{}
 		for it := val.Iterator(); it.HasNext() == types.True; {
@@ -201,6 +206,9 @@ func fieldsOf(object traits.Mapper, room *int) (map[string]any, error) {
 	fields := map[string]any{}
 	for it := object.Iterator(); it.HasNext() == types.True; {
 		key := it.Next()
+		if optional, ok := object.Get(key).(*types.Optional); ok && !optional.HasValue() {
+			continue // as an absent value among a step's fields is left out
+		}
 		name, err := Value{key}.Scalar()
 		*room -= len(name)
 		if err == nil {

@@ -57,6 +57,13 @@ type notification struct {
 	IsPrimary          *bool  `json:"isPrimaryAssociation,omitempty"`
 }
 
+// SendGenericWebhooks turns on Options.GenericWebhooks.
+func (s *Sandbox) SendGenericWebhooks() {
+	s.lock()
+	defer s.unlock()
+	s.opts.GenericWebhooks = true
+}
+
 // SetWebhook makes changes from now on queue notifications for DeliverWebhooks.
 // A nil transport is http.DefaultTransport; an empty target stops the queueing.
 func (s *Sandbox) SetWebhook(target, clientSecret string, transport http.RoundTripper) {

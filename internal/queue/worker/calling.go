@@ -102,19 +102,8 @@ func (c callers) hasOpenHost(now time.Time) bool {
 	return slices.ContainsFunc(c.running, func(p store.RunningPass) bool { return p.Until.Sub(now) > Timeout-startWindow })
 }
 
-// fitInMemory loads the payloads of a calling pass, and cuts it short where they exceed half of the
-// host's room. The other half is for the passes that follow.
+// fitInMemory cuts a calling pass short where its payloads exceed half of the host's room. The other
+// half is for the passes that follow.
 func (inv *invocation) fitInMemory(ctx context.Context, pass *Pass) {
-	const loadedAtOnce = 16
-	room := max((hostedBytes-inv.background.payloadBytes())/2, leastPassBytes)
-	for i, e := range pass.Events {
-		if i%loadedAtOnce == 0 {
-			// If this fails, run tries again, and gives the events the fault.
-			_ = inv.Store.LoadPayloads(ctx, pass.Events[i:min(i+loadedAtOnce, len(pass.Events))]...)
-		}
-		if room -= len(e.Payload); room < 0 && i > 0 {
-			pass.Events = slices.Clone(pass.Events[:i])
-			return
-		}
-	}
+	inv.loadPayloads(ctx, pass, max((hostedBytes-inv.background.payloadBytes())/2, leastPassBytes))
 }

@@ -17,10 +17,14 @@ import (
 // results of up to 1,000 events can still be stored.
 const settleTime = 5 * time.Second
 
+// maxPassBytes bounds a pass's payloads, since parsed JSON is many times the size of its text.
+const maxPassBytes = 8 << 20
+
 // run claims the events of a registered pass, runs them, stores their results and frees the seat.
 func (w *Worker) run(ctx context.Context, pass *Pass) (err error) {
 	defer func() { err = errors.Join(err, w.leaveTurn(ctx, pass)) }()
 
+	w.loadPayloads(ctx, pass, maxPassBytes)
 	// What was claimed must be run and settled, even if some claims failed.
 	claimErr := w.claim(ctx, pass)
 	if len(pass.Events) == 0 {
@@ -42,6 +46,22 @@ func (w *Worker) run(ctx context.Context, pass *Pass) (err error) {
 		return ctx.Err()
 	}
 	return errors.Join(claimErr, w.settle(ctx, pass, outcomes))
+}
+
+// loadPayloads loads the pass's payloads until they exceed room, and leaves the other events for a later pass.
+func (w *Worker) loadPayloads(ctx context.Context, pass *Pass, room int) {
+	const loadedAtOnce = 16
+	for i, e := range pass.Events {
+		if i%loadedAtOnce == 0 {
+			if err := w.Store.LoadPayloads(ctx, pass.Events[i:min(i+loadedAtOnce, len(pass.Events))]...); err != nil {
+				return // run tries again, and gives the events the fault
+			}
+		}
+		if room -= len(e.Payload); room < 0 && i > 0 {
+			pass.Events = slices.Clone(pass.Events[:i])
+			return
+		}
+	}
 }
 
 // claim leases the pass's events, and drops those that someone else got first.

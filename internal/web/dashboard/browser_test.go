@@ -97,12 +97,14 @@ func click(t *testing.T, ctx context.Context, selector string) {
 	require.NoError(t, err, selector)
 }
 
-// await lets the page's own refreshing bring a text.
+// await lets the page's own refreshing bring a text. It asks afresh each time, since chromedp's own polling
+// may still be bound to the page before.
 func await(t *testing.T, ctx context.Context, text string) {
 	t.Helper()
-	_, err := chromedp.Run(ctx, chromedp.PollFunction[bool](`text => document.body.innerText.includes(text)`,
-		chromedp.WithPollingArgs(text), chromedp.WithPollingInterval(50*time.Millisecond), chromedp.WithPollingTimeout(time.Minute)))
-	require.NoError(t, err, text)
+	require.Eventually(t, func() bool {
+		shown, err := chromedp.Run(ctx, chromedp.Evaluate[string](`document.body.innerText`))
+		return err == nil && strings.Contains(shown, text)
+	}, time.Minute, 50*time.Millisecond, text)
 }
 
 func TestInABrowserSignInFindAFailureAndReplayIt(t *testing.T) {
