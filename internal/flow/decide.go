@@ -109,5 +109,14 @@ func (t *target) isForcedPast(code string) bool {
 		return false
 	}
 	shown := t.job.progress.of(t.flow.Name).Reviewed
-	return slices.Contains(shown, code) || len(shown) == 0 && code == CodeGuard
+	return slices.Contains(shown, t.quarantineName(code)) || len(shown) == 0 && code == CodeGuard
+}
+
+// quarantineName is what force has to pass. Leave to create a second record is for one record only, and
+// not for the flow's other steps and items.
+func (t *target) quarantineName(code string) string {
+	if code == CodeMatchTaken {
+		return t.step.ID + " " + t.key
+	}
+	return code
 }

@@ -6,7 +6,6 @@ import (
 	"spokesync/internal/config"
 	"spokesync/internal/event"
 	"spokesync/internal/flow/expr"
-	"spokesync/internal/platform/slicex"
 	"spokesync/internal/retry"
 )
 
@@ -103,7 +102,9 @@ func (run *flowRun) finish(t *task) {
 // sending a refused record again does no harm.
 func (run *flowRun) saveState(t *target) {
 	if t.Status == event.Quarantined {
-		run.progress.Quarantines = slicex.Union(run.progress.Quarantines, []string{t.Code})
+		if name := t.quarantineName(t.Code); !slices.Contains(run.progress.Quarantines, name) {
+			run.progress.Quarantines = append(run.progress.Quarantines, name)
+		}
 	}
 	state := t.targetState
 	temporary := t.fault != nil && t.fault.IsTemporary()

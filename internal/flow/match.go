@@ -69,11 +69,11 @@ func (t *target) matchText() string {
 
 func plainText(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
 
-// match gives each lookup the record that it adopts, or leaves it to create one, or ends its target.
-// The caller must release the claims once it has written.
+// match gives each lookup that may adopt a record that record, or leaves it to create one, or ends its
+// target. The caller must release the claims once it has written.
 func (w *writeGroup) match(ctx context.Context, lookups []*lookup) []*claim {
 	var claims []*claim
-	for _, same := range slicex.Group(lookups, func(lo *lookup) string { return w.matchValues(lo) + lo.matchText() }) {
+	for _, same := range slicex.Group(slicex.Filter(lookups, w.mayAdopt), func(lo *lookup) string { return w.matchValues(lo) + lo.matchText() }) {
 		claims = append(claims, &claim{lookups: same})
 	}
 	// Of several claims on the same values the oldest event's is taken, and the others wait.
@@ -87,7 +87,22 @@ func (w *writeGroup) match(ctx context.Context, lookups []*lookup) []*claim {
 		w.searchCandidates(ctx, same)
 	}
 	w.chooseRecords(ctx, lookups, slicex.Filter(claims, func(c *claim) bool { return c.first().isOpen() }))
+	shareAdopted(lookups)
 	return claims
+}
+
+// shareAdopted gives an adopted record to the other lookups of its identity, which would otherwise create
+// a second one for want of the values to match by.
+func shareAdopted(lookups []*lookup) {
+	for _, same := range slicex.Group(slicex.Filter(lookups, (*lookup).isOpen), func(lo *lookup) string { return lo.identity }) {
+		with, without := slicex.Partition(same, func(lo *lookup) bool { return lo.found.id != "" })
+		if len(with) == 0 {
+			continue
+		}
+		for _, lo := range without {
+			lo.found = with[0].found
+		}
+	}
 }
 
 // take stores a claim for the identity that holds it already, or else for the oldest event's. It returns
@@ -117,7 +132,7 @@ func (w *writeGroup) take(ctx context.Context, c *claim) error {
 func (w *writeGroup) release(ctx context.Context, claims []*claim) {
 	fanout.Run(readsAtOnce, claims, func(c *claim) {
 		for _, lo := range c.lookups {
-			if lo.Uncertain {
+			if lo.Uncertain && lo.fault != nil && lo.fault.IsTemporary() {
 				return
 			}
 			if lo.Wrote {
@@ -151,18 +166,22 @@ func (w *writeGroup) chooseRecords(ctx context.Context, lookups []*lookup, claim
 		}
 	}
 	// Entities that match by different properties can arrive at one record, which only one identity may adopt.
-	adopter := map[*record]string{}
+	// A contact goes first to the lookup that found it by its address.
+	adopter := map[string]string{}
+	for _, lo := range slicex.Filter(lookups, func(lo *lookup) bool { return lo.isOpen() && lo.isAdopting(lo.found) }) {
+		adopter[lo.found.id] = lo.identity
+	}
 	for _, c := range claims {
 		matching := slices.SortedFunc(maps.Keys(candidates[c]), func(a, b *record) int { return strings.Compare(b.id, a.id) })
 		for _, lo := range slicex.Filter(c.lookups, (*lookup).isOpen) {
 			c.stored.Records = slicex.Map(matching[:min(len(matching), 2*mostCandidates)], func(r *record) string { return r.id })
 			lo.choose(matching)
-			first, adopted := adopter[lo.found]
-			needsClaim := lo.isOpen() && (len(matching) == 0 || lo.isAdopting(lo.found))
+			first, adopted := adopter[lo.found.id]
+			needsClaim := lo.isOpen() && (len(matching) == 0 && lo.step.Action.Creates() || lo.isAdopting(lo.found))
 			if adopted && first != lo.identity || needsClaim && lo.identity != c.holder {
 				lo.fault = retry.Wait(CodeMatchPending, claimRecheck)
-			} else if lo.isOpen() {
-				adopter[lo.found] = lo.identity
+			} else if lo.isOpen() && lo.found.id != "" {
+				adopter[lo.found.id] = lo.identity
 			}
 		}
 	}

@@ -95,7 +95,31 @@ func (p *planner) items() []*target {
 		t.isItem, t.source, t.key = true, item, base64.RawURLEncoding.EncodeToString(sum[:6])
 		targets = append(targets, t)
 	}
+	if p.step.Replace {
+		return joinLinks(targets)
+	}
 	return targets
+}
+
+// joinLinks makes one target of the items that name the same record, since each would otherwise
+// replace the links of the one before.
+func joinLinks(items []*target) (joined []*target) {
+	first := map[string]*target{}
+	for _, t := range items {
+		if !t.isOpen() {
+			joined = append(joined, t)
+		} else if earlier := first[t.identity]; earlier != nil {
+			earlier.links = append(earlier.links, t.links...)
+		} else {
+			first[t.identity], joined = t, append(joined, t)
+		}
+	}
+	for _, t := range first {
+		if t.links = slices.Compact(slices.Sorted(slices.Values(t.links))); len(t.links) > maxItems {
+			t.fault = permanent(CodeTooManyItems, "step %s: the items give one record more than %d links", t.step.ID, maxItems)
+		}
+	}
+	return joined
 }
 
 // target evaluates the step for one record or endpoint. It ends the target at once

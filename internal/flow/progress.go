@@ -32,7 +32,7 @@ type flowProgress struct {
 	Erased string `json:"erased,omitempty"`
 	// Closed is set on a flow that had succeeded before a replay. The replay does not run it.
 	Closed bool `json:"closed,omitempty"`
-	// Quarantines has the codes that the flow's targets were quarantined with, and Reviewed has those
+	// Quarantines has the quarantineName of each quarantined target, and Reviewed has those
 	// from before the latest replay.
 	Quarantines []string `json:"quarantines,omitempty"`
 	Reviewed    []string `json:"reviewed,omitempty"`

@@ -28,7 +28,7 @@ type writeGroup struct {
 	verb   config.Action
 	entity *config.Entity
 	schema hubspot.Schema
-	// last holds the newest event that had been applied to each record when the group began,
+	// last holds the newest event that had been applied to each record when the turn began,
 	// by appliedKey.
 	last map[string]store.Applied
 }
@@ -41,10 +41,27 @@ func (p *pass) write(ctx context.Context, targets []*target) {
 	if w.verb != config.Delete {
 		w.schema = p.encode(ctx, targets)
 	}
-	var err error
-	w.last, err = p.Store.LastApplied(ctx, slicex.Map(targets, w.appliedKey)...)
-	failAllOn(targets, err)
 	sortByTime(targets)
+	// A target that gave way to another's match goes again now. It cannot wait for a retry, since that
+	// also repeats an item that failed, which would be first again.
+	for len(targets) > 0 {
+		w.takeTurn(ctx, targets)
+		waiting := slicex.Filter(targets, func(t *target) bool { return t.fault != nil && t.fault.Code == CodeMatchPending })
+		if len(waiting) == len(targets) {
+			return
+		}
+		for _, t := range waiting {
+			t.fault = nil
+		}
+		targets = waiting
+	}
+}
+
+// takeTurn writes the targets that are not stale, and notes them as applied.
+func (w *writeGroup) takeTurn(ctx context.Context, targets []*target) {
+	var err error
+	w.last, err = w.Store.LastApplied(ctx, slicex.Map(targets, w.appliedKey)...)
+	failAllOn(targets, err)
 
 	w.readAndWrite(ctx, openTargets(targets))
 	// Someone else created, merged or deleted these records between our read and our
@@ -69,7 +86,7 @@ func (p *pass) appliedKey(t *target) string {
 func (w *writeGroup) readAndWrite(ctx context.Context, targets []*target) {
 	pending := ownLookups(targets)
 	w.locate(ctx, w.entity, pending, propertiesOf(targets))
-	claims := w.match(ctx, slicex.Filter(pending, w.mayAdopt))
+	claims := w.match(ctx, pending)
 	defer w.release(context.WithoutCancel(ctx), claims)
 	w.tracePeople(ctx, pending)
 	w.forgetOwnChanges(ctx, pending)
