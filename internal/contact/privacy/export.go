@@ -110,7 +110,15 @@ func (export *Export) fit() error {
 	}
 	over := len(encoded) - maxExportBytes
 	for i := len(export.Events) - 1; i >= 0 && over > 0; i-- {
-		over -= len(export.Events[i].Payload)
+		if export.Events[i].Payload == nil {
+			continue
+		}
+		// A payload may take more room than it does in the table, since markup is escaped here.
+		escaped, err := json.Marshal(export.Events[i].Payload)
+		if err != nil {
+			return err
+		}
+		over -= len(escaped)
 		export.Events[i].Payload = nil
 	}
 	if over > 0 {

@@ -2,7 +2,10 @@ package devtest
 
 import (
 	"bytes"
+	"compress/gzip"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -44,10 +47,10 @@ func (w *World) Erase(key string) Answer {
 	return w.Admin(http.MethodDelete, "/contacts/"+key, "")
 }
 
-// PlacesOf lists where a text is kept or logged.
+// PlacesOf lists the table's items and the archive's objects that hold a text.
 func (w *World) PlacesOf(text string) (found []string) {
 	w.Table.Each(func(item platform.Item) {
-		if strings.Contains(fmt.Sprint(item.Key, item.Indexed, string(item.Data)), text) {
+		if strings.Contains(fmt.Sprint(item.Key, item.Indexed, w.textOf(item)), text) {
 			found = append(found, fmt.Sprint(item.Key, string(item.Data)))
 		}
 	})
@@ -61,6 +64,19 @@ func (w *World) PlacesOf(text string) (found []string) {
 		}
 	}
 	return found
+}
+
+// textOf unpacks an item that the store has compressed, which is a JSON string of gzip in base64.
+func (w *World) textOf(item platform.Item) string {
+	var packed []byte
+	if !bytes.HasPrefix(item.Data, []byte(`"`)) || json.Unmarshal(item.Data, &packed) != nil {
+		return string(item.Data)
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	require.NoError(w.T, err)
+	text, err := io.ReadAll(reader)
+	require.NoError(w.T, err)
+	return string(text)
 }
 
 // Onboard subscribes an address to garden's newsletter, waits until HubSpot has it, and returns the event's id.
