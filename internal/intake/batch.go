@@ -10,6 +10,7 @@ import (
 
 	"spokesync/internal/event"
 	"spokesync/internal/platform/fanout"
+	"spokesync/internal/platform/slicex"
 	"spokesync/internal/problem"
 )
 
@@ -80,19 +81,14 @@ func (in Intake) AcceptBatch(ctx context.Context, batch Batch, deadline time.Tim
 }
 
 // byRecord groups the positions of the events that could be read by their source and external id.
-func byRecord(incoming []Incoming, results []BatchResult) (groups [][]int) {
-	groupOf := map[[2]string]int{}
+func byRecord(incoming []Incoming, results []BatchResult) [][]int {
+	var read []int
 	for i := range incoming {
-		if results[i].Err != nil {
-			continue
+		if results[i].Err == nil {
+			read = append(read, i)
 		}
-		record := [2]string{incoming[i].Envelope.Source, incoming[i].Envelope.ExternalID}
-		if _, seen := groupOf[record]; !seen {
-			groupOf[record], groups = len(groups), append(groups, nil)
-		}
-		groups[groupOf[record]] = append(groups[groupOf[record]], i)
 	}
-	return groups
+	return slicex.Group(read, func(i int) [2]string { return [2]string{incoming[i].Envelope.Source, incoming[i].Envelope.ExternalID} })
 }
 
 // ParseBatchEvent reads one event of a batch. It is as [ParseEvent] takes it, with an optional idempotency_key.

@@ -20,6 +20,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"spokesync/internal/flow/sources"
 	"spokesync/internal/platform"
 	"spokesync/internal/retry"
 )
@@ -175,10 +176,7 @@ func (m Message) prepare(ctx context.Context, c credential) (*http.Request, *ret
 }
 
 func sign(m Message, now time.Time) (string, error) {
-	signer, err := standardwebhooks.NewWebhookRaw([]byte(m.Secret))
-	if strings.HasPrefix(m.Secret, "whsec_") {
-		signer, err = standardwebhooks.NewWebhook(m.Secret)
-	}
+	signer, err := sources.StandardSigner(m.Secret)
 	if err != nil {
 		return "", err
 	}

@@ -91,11 +91,11 @@ func (s stripeScheme) verify(secret string, header http.Header, body []byte, now
 	return matchAny(s.signature(secret, seconds, body), given...)
 }
 
-// standardScheme is that of Standard Webhooks. It reads a secret as a flow's post does: whsec_ and
-// base64, or any other text as it is.
+// standardScheme is that of Standard Webhooks.
 type standardScheme struct{}
 
-func (standardScheme) signer(secret string) (*standardwebhooks.Webhook, error) {
+// StandardSigner reads a Standard Webhooks secret: whsec_ and base64, or any other text as it is.
+func StandardSigner(secret string) (*standardwebhooks.Webhook, error) {
 	signer, err := standardwebhooks.NewWebhookRaw([]byte(secret))
 	if strings.HasPrefix(secret, "whsec_") {
 		signer, err = standardwebhooks.NewWebhook(secret)
@@ -106,8 +106,8 @@ func (standardScheme) signer(secret string) (*standardwebhooks.Webhook, error) {
 	return signer, nil
 }
 
-func (s standardScheme) sign(secret string, header http.Header, d Delivery) error {
-	signer, err := s.signer(secret)
+func (standardScheme) sign(secret string, header http.Header, d Delivery) error {
+	signer, err := StandardSigner(secret)
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (s standardScheme) sign(secret string, header http.Header, d Delivery) erro
 	return err
 }
 
-func (s standardScheme) verify(secret string, header http.Header, body []byte, now time.Time) error {
+func (standardScheme) verify(secret string, header http.Header, body []byte, now time.Time) error {
 	for _, name := range []string{standardwebhooks.HeaderWebhookSignature, standardwebhooks.HeaderWebhookID, standardwebhooks.HeaderWebhookTimestamp} {
 		if header.Get(name) == "" {
 			return missing(name)
@@ -126,7 +126,7 @@ func (s standardScheme) verify(secret string, header http.Header, body []byte, n
 	if err := checkWindow(header.Get(standardwebhooks.HeaderWebhookTimestamp), now); err != nil {
 		return err
 	}
-	signer, err := s.signer(secret)
+	signer, err := StandardSigner(secret)
 	if err != nil {
 		return err
 	}
