@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -108,5 +109,22 @@ func TestAnItemThatCannotAdoptGivesWayToTheNext(t *testing.T) {
 		id := w.emit("customers", "1", rows(`{"no":"1","domain":"acme.example","name":"Other"}`, `{"no":"2","domain":"acme.example"}`))
 		w.Wait(time.Minute)
 		assert.ElementsMatch(t, []string{"1: quarantined", "2: success"}, w.endings(id))
+	})
+}
+
+func TestARecordIsRememberedWhenTwoWorkersShareAClaim(t *testing.T) {
+	runOnLists(t, func(t *testing.T, w *world) {
+		w.HubSpot.Before(func(r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, "/upsert") {
+				time.Sleep(5 * time.Second)
+			}
+		})
+		data := rows(`{"no":"1","domain":"acme.example"}`)
+		w.emit("customers", "1", data)
+		w.Wait(2 * time.Second)
+		w.emit("updates", "2", data)
+		w.Wait(6 * time.Second)
+		assert.Contains(t, w.outcome("customers", "3", rows(`{"no":"2","domain":"acme.example"}`)), "quarantined")
+		assert.Equal(t, 1, w.HubSpot.Count("companies"))
 	})
 }

@@ -140,7 +140,22 @@ func (w *writeGroup) release(ctx context.Context, claims []*claim) {
 			}
 		}
 		c.stored.Holder, c.stored.Until = "", time.Time{}
-		_ = w.Store.Commit(ctx, store.PutMatch(c.stored))
+		if err := w.Store.Commit(ctx, store.PutMatch(c.stored)); err != nil {
+			_ = w.keepRecords(ctx, c)
+		}
+	})
+}
+
+// keepRecords adds a claim's records to what is stored now. Another worker with the holder's identity may
+// have saved the claim meanwhile, without the record that this one created.
+func (w *writeGroup) keepRecords(ctx context.Context, c *claim) error {
+	return store.Retry(ctx, func() error {
+		stored, err := w.Store.Match(ctx, w.matchValues(c.first()))
+		if err != nil {
+			return err
+		}
+		stored.Records = slicex.Union(stored.Records, c.stored.Records)
+		return w.Store.Commit(ctx, store.PutMatch(stored))
 	})
 }
 
