@@ -28,6 +28,7 @@ const (
 	CodeGuard            = "identity_guard"
 	CodeIdentityConflict = "identity_conflict"
 	CodeAmbiguous        = "ambiguous_match"
+	CodeLinksPending     = "links_pending"
 	CodeMatchTaken       = "match_taken"
 	CodeMatchPending     = "match_pending"
 	CodeExpression       = "expression_failed"

@@ -100,6 +100,9 @@ func (p *linkPlan) isNamed(id string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(p.owned.Kinds)), func(k store.LinkKind) bool { return slices.Contains(k.Named, id) })
 }
 
+// changesAny reports whether the plan needs a call.
+func (p *linkPlan) changesAny() bool { return !maps.EqualFunc(p.before, p.after, slices.Equal) }
+
 // ids lists the records that are linked before or after.
 func (p *linkPlan) ids() []string {
 	return slicex.Union(slices.Collect(maps.Keys(p.before)), slices.Collect(maps.Keys(p.after)))

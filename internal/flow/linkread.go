@@ -25,9 +25,9 @@ type linkSet struct {
 	dropped []string
 }
 
-// readLinks looks up the records at both ends of each link, and reads the links that HubSpot has. It
-// skips a target that has nothing to link to or to replace, and returns those that are still open.
-func (p *pass) readLinks(ctx context.Context, targets []*target) []*linkSet {
+// findEnds looks up the records at both ends of each link. It skips a target that has nothing to link
+// to or to replace, and returns those that are still open.
+func (p *pass) findEnds(ctx context.Context, targets []*target) []*linkSet {
 	from, to := targets[0].entity, targets[0].to
 	var all []*linkSet
 	var starts, ends []*lookup
@@ -51,15 +51,22 @@ func (p *pass) readLinks(ctx context.Context, targets []*target) []*linkSet {
 	p.locate(ctx, to, ends, nil)
 	p.traceContacts(ctx, from, starts)
 	p.traceContacts(ctx, to, ends)
+	return slicex.Filter(all, (*linkSet).isOpen)
+}
 
-	unread := slicex.Filter(all, func(l *linkSet) bool { return l.isOpen() && l.canAct() && !l.isNew })
-	for i, r := range p.client.Associations(ctx, from.Type(), to.Type(), slicex.Map(unread, func(l *linkSet) string { return l.found.id })) {
+// readHeld reads the links that HubSpot has, for sets that are between the same two object types.
+func (p *pass) readHeld(ctx context.Context, sets []*linkSet) {
+	unread := slicex.Filter(sets, func(l *linkSet) bool { return l.isOpen() && l.canAct() && !l.isNew })
+	if len(unread) == 0 {
+		return
+	}
+	ids := slicex.Map(unread, func(l *linkSet) string { return l.found.id })
+	for i, r := range p.client.Associations(ctx, unread[0].entity.Type(), unread[0].to.Type(), ids) {
 		unread[i].noteCall(r.Call, r.Fault)
 		for _, link := range r.Value {
 			unread[i].held[link.To] = link.Labels
 		}
 	}
-	return slicex.Filter(all, (*linkSet).isOpen)
 }
 
 // findLabels gives each set the label that its step names. Those that name a missing one share a

@@ -3,13 +3,22 @@ package flow
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"spokesync/internal/hubspot"
 	"spokesync/internal/platform/fanout"
 	"spokesync/internal/platform/slicex"
 	"spokesync/internal/retry"
 	"spokesync/internal/store"
+)
+
+const (
+	// linksLease outlasts a pass, and a call that HubSpot applies late.
+	linksLease = time.Minute + hubspot.LateWrite
+	// linksRecheck is how long an event waits for another's change of the same record's links.
+	linksRecheck = 2 * time.Second
 )
 
 // linkedRecord is one record whose links a group changes, with the targets that name it, oldest event first.
@@ -30,21 +39,26 @@ type linkedRecord struct {
 // linkread.go reads what HubSpot has, and linkplan.go decides what it is to have.
 func (p *pass) link(ctx context.Context, targets []*target) {
 	sortByTime(targets)
-	all := p.readLinks(ctx, targets)
+	all := p.findEnds(ctx, targets)
 	var records []*linkedRecord
 	for _, sets := range slicex.Group(slicex.Filter(all, (*linkSet).canAct), func(l *linkSet) string { return l.found.id }) {
 		records = append(records, &linkedRecord{id: sets[0].found.id, sets: sets})
 	}
-	fanout.Run(readsAtOnce, records, func(r *linkedRecord) {
-		failAllOn(slicex.Map(r.sets, func(l *linkSet) *target { return l.target }), p.prepareLinks(ctx, r))
-	})
-	records = slicex.Filter(records, (*linkedRecord).hasNoFault)
+	// The table is read before HubSpot, so that saving it later shows whether another worker came between.
+	fanout.Run(readsAtOnce, records, func(r *linkedRecord) { r.failOn(p.readOwned(ctx, r)) })
+	p.readHeld(ctx, all)
+	records = stillOpen(records)
+	fanout.Run(readsAtOnce, records, func(r *linkedRecord) { r.failOn(p.prepareLinks(ctx, r)) })
+	records = stillOpen(records)
 	p.changeLinks(ctx, targets[0].entity.Type(), targets[0].to.Type(), records)
 	fanout.Run(readsAtOnce, records, func(r *linkedRecord) {
 		owned := &r.plan.owned
 		if !r.hasNoFault() {
 			// Someone may now make a refused link by hand, and it is then theirs.
 			owned = disown(r.stored, r.unlinked)
+		}
+		if !slices.ContainsFunc(r.sets, func(l *linkSet) bool { return hubspot.TimedOut(l.fault) }) {
+			owned.Changing, owned.Until = "", time.Time{}
 		}
 		// If this is lost, the removed links stay listed as ours until the next replace, which finds them gone.
 		_ = p.saveLinks(context.WithoutCancel(ctx), r, owned)
@@ -58,8 +72,33 @@ func (p *pass) link(ctx context.Context, targets []*target) {
 	}
 }
 
+// stillOpen takes the targets that have ended out of the records, and leaves out the records that then have none.
+func stillOpen(records []*linkedRecord) []*linkedRecord {
+	for _, r := range records {
+		r.sets = slicex.Filter(r.sets, (*linkSet).isOpen)
+	}
+	return slicex.Filter(records, func(r *linkedRecord) bool { return len(r.sets) > 0 })
+}
+
 func (r *linkedRecord) hasNoFault() bool {
 	return !slices.ContainsFunc(r.sets, func(l *linkSet) bool { return l.fault != nil })
+}
+
+func (r *linkedRecord) failOn(err error) {
+	failAllOn(slicex.Map(r.sets, func(l *linkSet) *target { return l.target }), err)
+}
+
+// readOwned reads which of a record's links are ours. It makes the events wait while another's calls may
+// be changing them, since a link that has yet to land cannot be seen, and so would not be replaced.
+func (p *pass) readOwned(ctx context.Context, r *linkedRecord) (err error) {
+	if r.stored, err = p.Store.Links(ctx, p.book.Connector.ID, r.sets[0].entity.Type(), r.id, r.sets[0].to.Type()); err != nil {
+		return err
+	}
+	isOwn := slices.ContainsFunc(r.sets, func(l *linkSet) bool { return l.job.event.ID == r.stored.Changing })
+	if !isOwn && time.Now().Before(r.stored.Until) {
+		return retry.Wait(CodeLinksPending, linksRecheck)
+	}
+	return nil
 }
 
 // noteResult takes the answer to a call about the link to id.
@@ -74,18 +113,19 @@ func (r *linkedRecord) noteResult(id string, fault *retry.Fault) {
 // prepareLinks plans a record's links, and stores what must be known before HubSpot is called: which
 // links are ours, and which notifications to expect.
 func (p *pass) prepareLinks(ctx context.Context, r *linkedRecord) error {
-	from, to := r.sets[0].entity.Type(), r.sets[0].to.Type()
-	err := store.Retry(ctx, func() (err error) {
-		if r.stored, err = p.Store.Links(ctx, p.book.Connector.ID, from, r.id, to); err != nil {
-			return err
-		}
-		r.makePlan()
-		return p.saveLinks(ctx, r, r.plan.pending(r.stored))
-	})
-	if err != nil {
+	r.makePlan()
+	if err := p.expectLinkEchoes(ctx, r.sets[0].entity.Type(), r.id, r.sets[0].to.Type(), r.plan); err != nil {
 		return err
 	}
-	return p.expectLinkEchoes(ctx, from, r.id, to, r.plan)
+	pending := r.plan.pending(r.stored)
+	if r.plan.changesAny() {
+		pending.Changing, pending.Until = r.sets[0].job.event.ID, time.Now().Add(linksLease)
+	}
+	err := p.saveLinks(ctx, r, pending)
+	if errors.Is(err, store.ErrConflict) {
+		return retry.Wait(CodeLinksPending, linksRecheck)
+	}
+	return err
 }
 
 // makePlan grants the targets' wishes in turn. It skips one that is older than the last replace of its kind.
@@ -123,7 +163,7 @@ func (p *pass) changeLinks(ctx context.Context, from, to string, records []*link
 	for _, r := range records {
 		byID[r.id] = r
 		changes.add(r.id, r.plan)
-		for _, l := range slicex.Filter(r.sets, (*linkSet).isOpen) {
+		for _, l := range r.sets {
 			for _, id := range slices.Concat(l.wish().ids, l.dropped) {
 				pair := hubspot.Pair{From: r.id, To: id}
 				owners[pair] = append(owners[pair], l)

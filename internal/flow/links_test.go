@@ -211,3 +211,19 @@ flows:
 		}
 	})
 }
+
+func TestTwoWorkersThatReplaceOneRecordsLinksLeaveTheNewest(t *testing.T) {
+	step := `{id: link, action: associate_many, entity: sale, identity: "'1'", to: customer, ids: data.plain, replace: true}`
+	options := devtest.Options{Config: entities + flowOf("first", step) + flowOf("second", step), HubSpot: sandbox.Options{Latency: 400 * time.Millisecond}}
+	for _, gap := range []time.Duration{100 * time.Millisecond, 300 * time.Millisecond, 500 * time.Millisecond} {
+		runWith(t, options, func(t *testing.T, w *world) {
+			w.customers("A", "B")
+			w.add("deals", map[string]string{"sale_no": "1"})
+			w.emit("first", "x", `{"plain":["A"]}`)
+			w.Wait(gap)
+			w.emit("second", "y", `{"plain":["B"]}`)
+			w.Drain()
+			assert.Equal(t, []string{"B[Primary]"}, w.linksOf("1"), gap)
+		})
+	}
+}

@@ -113,18 +113,23 @@ func (w *writeGroup) take(ctx context.Context, c *claim) error {
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(c.lookups, func(lo *lookup) bool { return w.appliedKey(lo.target) == stored.Holder })
+		i := slices.IndexFunc(c.lookups, func(lo *lookup) bool { return w.holderName(lo) == stored.Holder })
 		if i < 0 && time.Now().Before(stored.Until) {
 			return retry.Wait(CodeMatchPending, claimRecheck)
 		}
 		holder := c.lookups[max(i, 0)]
-		stored.Holder, stored.Until = w.appliedKey(holder.target), time.Now().Add(claimLease)
+		stored.Holder, stored.Until = w.holderName(holder), time.Now().Add(claimLease)
 		if err := w.Store.Commit(ctx, store.PutMatch(stored)); err != nil {
 			return err
 		}
 		c.stored, c.holder = stored, holder.identity
 		return nil
 	})
+}
+
+// holderName includes the event, so that two workers with events of one identity never share a claim.
+func (w *writeGroup) holderName(lo *lookup) string {
+	return w.Store.Hash("holder", lo.job.event.ID, w.appliedKey(lo.target))
 }
 
 // release ends the claims, and notes the record that each led to. One whose write may still land is left
@@ -140,22 +145,7 @@ func (w *writeGroup) release(ctx context.Context, claims []*claim) {
 			}
 		}
 		c.stored.Holder, c.stored.Until = "", time.Time{}
-		if err := w.Store.Commit(ctx, store.PutMatch(c.stored)); err != nil {
-			_ = w.keepRecords(ctx, c)
-		}
-	})
-}
-
-// keepRecords adds a claim's records to what is stored now. Another worker with the holder's identity may
-// have saved the claim meanwhile, without the record that this one created.
-func (w *writeGroup) keepRecords(ctx context.Context, c *claim) error {
-	return store.Retry(ctx, func() error {
-		stored, err := w.Store.Match(ctx, w.matchValues(c.first()))
-		if err != nil {
-			return err
-		}
-		stored.Records = slicex.Union(stored.Records, c.stored.Records)
-		return w.Store.Commit(ctx, store.PutMatch(stored))
+		_ = w.Store.Commit(ctx, store.PutMatch(c.stored))
 	})
 }
 

@@ -131,7 +131,9 @@ func (v *verification) records(ctx context.Context, targets []*target) {
 
 // links adds a difference for each link or label that HubSpot lacks, and for each that replace would remove.
 func (v *verification) links(ctx context.Context, targets []*target) {
-	for _, l := range v.readLinks(ctx, targets) {
+	sets := v.findEnds(ctx, targets)
+	v.readHeld(ctx, sets)
+	for _, l := range slicex.Filter(sets, (*linkSet).isOpen) {
 		as := ""
 		if l.label != nil {
 			as = " as " + l.label.Name

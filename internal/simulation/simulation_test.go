@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 24, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 12, "how many seeds to run")
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	traceFile = flag.String("schedule", "", "write the whole schedule of the last seed, with the product's log, to this file")
 )

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"spokesync/internal/platform"
 )
@@ -14,6 +15,9 @@ type Links struct {
 	// Made lists the records that were not linked until a flow linked them.
 	Made  []string            `json:"made,omitempty"`
 	Kinds map[string]LinkKind `json:"kinds,omitempty"`
+	// Changing names an event whose calls may be changing the links, until Until at the latest.
+	Changing string    `json:"changing,omitempty"`
+	Until    time.Time `json:"until,omitzero"`
 }
 
 // LinkKind is the links that have one label, or none, to the records of one identity property.

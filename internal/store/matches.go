@@ -16,7 +16,7 @@ type Match struct {
 	Revision int64 `json:"-"`
 	// Values is a keyed hash of the object type, the properties and their values.
 	Values string `json:"values"`
-	// Holder is a keyed hash of the one identity that may adopt or create such a record until Until.
+	// Holder is a keyed hash of the one event and identity that may adopt or create such a record until Until.
 	Holder string    `json:"holder,omitempty"`
 	Until  time.Time `json:"until,omitzero"`
 	// Records are HubSpot's ids of some that were last seen to have the values, or were given them.

@@ -73,6 +73,7 @@ var advice = map[string]Advice{
 	"identity_conflict": {"The contact with this address has another identity", "Two of your records share an address. Correct one at its source, or the identity property in HubSpot, then replay."},
 	"ambiguous_match":   {"Several records match", "Nothing was written. Merge them in HubSpot, or give the right one the identity, then replay with force. A replay that finds several again writes nothing."},
 	"match_taken":       {"The record that matches has another identity", "Two of your records look like one. If they are two, replay with force to create the second; if not, mend the sender."},
+	"links_pending":     {"Another event is changing this record's links", "It runs again in a moment."},
 	"match_pending":     {"Another event is writing a record that may match", "It runs again in a moment."},
 	"newer_in_hubspot":  {"HubSpot has a newer value", "Nothing to do: under newest_wins, the later edit stays."},
 	"label_not_found":   {"HubSpot has no such association label", "Create the label in HubSpot's settings, or correct the step and publish." + thenReset},
