@@ -17,8 +17,9 @@ import (
 const (
 	// linksLease outlasts a pass, and a call that HubSpot applies late.
 	linksLease = time.Minute + hubspot.LateWrite
-	// linksRecheck is how long an event waits for another's change of the same record's links.
-	linksRecheck = 2 * time.Second
+	// linksRecheck and maxLinksRecheck bound one wait for another event's change of the same record's links.
+	linksRecheck    = 2 * time.Second
+	maxLinksRecheck = 30 * time.Second
 )
 
 // linkedRecord is one record whose links a group changes, with the targets that name it, oldest event first.
@@ -96,7 +97,9 @@ func (p *pass) readOwned(ctx context.Context, r *linkedRecord) (err error) {
 	}
 	isOwn := slices.ContainsFunc(r.sets, func(l *linkSet) bool { return l.job.event.ID == r.stored.Changing })
 	if !isOwn && time.Now().Before(r.stored.Until) {
-		return retry.Wait(CodeLinksPending, linksRecheck)
+		// Each look costs calls to HubSpot, and a turn that timed out lasts minutes, so the waits grow with its age.
+		age := linksLease - time.Until(r.stored.Until)
+		return retry.Wait(CodeLinksPending, min(max(age, linksRecheck), maxLinksRecheck))
 	}
 	return nil
 }

@@ -227,3 +227,18 @@ func TestTwoWorkersThatReplaceOneRecordsLinksLeaveTheNewest(t *testing.T) {
 		})
 	}
 }
+
+func TestWaitingForALateLinkTakesFewCalls(t *testing.T) {
+	step := `{id: link, action: associate_many, entity: sale, identity: "'1'", to: customer, ids: data.plain, replace: true}`
+	run(t, flowOf("first", step)+flowOf("second", step), func(t *testing.T, w *world) {
+		w.customers("A", "B")
+		w.add("deals", map[string]string{"sale_no": "1"})
+		w.HubSpot.Inject(sandbox.Fault{Path: "batch/associate", Count: 1, Effect: sandbox.ApplyLate, Delay: 90 * time.Second})
+		before := w.HubSpot.Calls().Total
+		w.emit("first", "x", `{"plain":["A"]}`)
+		w.Wait(time.Second)
+		assert.Equal(t, "success", w.outcome("second", "y", `{"plain":["B"]}`))
+		assert.Equal(t, []string{"B[Primary]"}, w.linksOf("1"))
+		assert.Less(t, w.HubSpot.Calls().Total-before, 40)
+	})
+}
