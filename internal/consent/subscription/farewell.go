@@ -69,16 +69,11 @@ func (p *Profile) Farewell(mirror *Mirror, now time.Time) Farewell {
 
 // quietAt is when the last write that may still be under way will have landed, or zero if there is none.
 func (m *Mirror) quietAt(now time.Time) time.Time {
-	times := slices.Collect(maps.Values(m.Unsure))
-	for _, ledger := range m.Ledgers {
-		for _, write := range ledger.Pending {
-			times = append(times, write.Until)
-		}
+	last := m.LateUntil()
+	if m.Pass != "" && last.Before(now.Add(WriteWindow)) {
+		last = now.Add(WriteWindow)
 	}
-	if m.Pass != "" {
-		times = append(times, now.Add(WriteWindow))
-	}
-	if last := slices.MaxFunc(append(times, now), time.Time.Compare); last.After(now) {
+	if last.After(now) {
 		return last
 	}
 	return time.Time{}

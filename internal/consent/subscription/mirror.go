@@ -178,6 +178,17 @@ func (m *Mirror) MayHaveListed(list config.ID, member bool, by time.Time) {
 	}
 }
 
+// LateUntil is the time by which every write whose result is not known will have landed, or zero if there is none.
+func (m *Mirror) LateUntil() time.Time {
+	times := slices.AppendSeq([]time.Time{{}}, maps.Values(m.Unsure))
+	for _, ledger := range m.Ledgers {
+		for _, write := range ledger.Pending {
+			times = append(times, write.Until)
+		}
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
 // MarkListUncertain notes a change of membership that may have landed, or may yet by the given time.
 func (m *Mirror) MarkListUncertain(list config.ID, by time.Time) {
 	if by.After(m.Unsure[list]) {

@@ -12,6 +12,7 @@ import (
 	"spokesync/internal/consent/subscription"
 	"spokesync/internal/event"
 	"spokesync/internal/hubspot"
+	"spokesync/internal/retry"
 )
 
 // Codes for events that rightly changed nothing, beside those of package subscription.
@@ -45,7 +46,7 @@ func (j *job) outcome(brand string) event.Outcome {
 		e.Progress = wroteProgress
 	}
 	var o event.Outcome
-	if fault := cmp.Or(p.fault, j.fault); fault != nil {
+	if fault := cmp.Or(p.fault, j.fault, j.awaitLateWrites(p)); fault != nil {
 		o = e.Fail(fault)
 	} else if code := j.skipCode(p, brand); code != "" {
 		o = e.Skip(code, explanations[code])
@@ -58,6 +59,15 @@ func (j *job) outcome(brand string) event.Outcome {
 	o.AskedHubSpot = p.call.Operation != "" || o.Fault != nil && o.Fault.Operation != ""
 	o.MustRepair = p.fault != nil && (j.carriesOptOut() || p.lacksOptOut)
 	return o
+}
+
+// awaitLateWrites has a discard run again if a write of the discarded sign-up may yet land. The sign-up's
+// own retry would have waited for that, and is gone.
+func (j *job) awaitLateWrites(p *person) *retry.Fault {
+	if j.payload.Cause != subscription.CauseDiscard || p.mirror == nil || p.erased || !p.mirror.LateUntil().After(now()) {
+		return nil
+	}
+	return retry.Wait("contact_busy", p.mirror.LateUntil().Sub(now()))
 }
 
 // success is the outcome of an event whose choices have landed. It is partial if a field was left out.

@@ -1,8 +1,10 @@
 package waiting_test
 
 import (
+	"maps"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -183,4 +185,20 @@ func TestAConfirmationIsKeptAndCountsUnderItsOwnForm(t *testing.T) {
 		require.Len(t, forms, 1)
 		assert.EqualValues(t, 1, forms[0].Confirmed)
 	})
+}
+
+func TestAWriteThatLandsAfterTheDiscardIsTakenBack(t *testing.T) {
+	for _, path := range []string{"/statuses/batch/write", "/311/memberships/add"} {
+		devtest.Run(t, example(), func(t *testing.T, w *devtest.World) {
+			w.HubSpot.Inject(sandbox.Fault{Path: path, Effect: sandbox.ApplyLate, Delay: time.Minute, Count: 1})
+			id := w.Visit("kitchen.example.com", "recipes", "sam@example.com")
+			w.Eventually(time.Minute, func() bool { return w.Event(id).Tries > 0 })
+			discard(w, kitchen)
+			w.Wait(2 * time.Minute)
+			w.Drain()
+			assert.Equal(t, "skipped discarded", w.Ending(id))
+			assert.Empty(t, w.HubSpot.Members(311), path)
+			assert.NotContains(t, slices.Collect(maps.Values(w.HubSpot.Consent("sam@example.com").Statuses)), sandbox.Subscribed, path)
+		})
+	}
 }
