@@ -98,8 +98,8 @@ func (p *pass) readOwned(ctx context.Context, r *linkedRecord) (err error) {
 	isOwn := slices.ContainsFunc(r.sets, func(l *linkSet) bool { return l.job.event.ID == r.stored.Changing })
 	if !isOwn && time.Now().Before(r.stored.Until) {
 		// Each look costs calls to HubSpot, and a turn that timed out lasts minutes, so the waits grow with its age.
-		age := linksLease - time.Until(r.stored.Until)
-		return retry.Wait(CodeLinksPending, min(max(age, linksRecheck), maxLinksRecheck))
+		left := time.Until(r.stored.Until)
+		return retry.Wait(CodeLinksPending, max(min(linksLease-left, left, maxLinksRecheck), linksRecheck))
 	}
 	return nil
 }

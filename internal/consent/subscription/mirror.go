@@ -178,7 +178,8 @@ func (m *Mirror) MayHaveListed(list config.ID, member bool, by time.Time) {
 	}
 }
 
-// LateUntil is the time by which every write whose result is not known will have landed, or zero if there is none.
+// LateUntil is the time by which the statuses and memberships whose result is not known will have landed,
+// or zero if there are none.
 func (m *Mirror) LateUntil() time.Time {
 	times := slices.AppendSeq([]time.Time{{}}, maps.Values(m.Unsure))
 	for _, ledger := range m.Ledgers {

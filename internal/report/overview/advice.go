@@ -73,7 +73,7 @@ var advice = map[string]Advice{
 	"identity_conflict": {"The contact with this address has another identity", "Two of your records share an address. Correct one at its source, or the identity property in HubSpot, then replay."},
 	"ambiguous_match":   {"Several records match", "Nothing was written. Merge them in HubSpot, or give the right one the identity, then replay with force. A replay that finds several again writes nothing."},
 	"match_taken":       {"The record that matches has another identity", "Two of your records look like one. If they are two, replay with force to create the second; if not, mend the sender."},
-	"links_pending":     {"Another event is changing this record's links", "It runs again in a moment."},
+	"links_pending":     {"Another event is changing this record's links", "It runs again within three minutes."},
 	"match_pending":     {"Another event is writing a record that may match", "It runs again in a moment."},
 	"newer_in_hubspot":  {"HubSpot has a newer value", "Nothing to do: under newest_wins, the later edit stays."},
 	"label_not_found":   {"HubSpot has no such association label", "Create the label in HubSpot's settings, or correct the step and publish." + thenReset},
@@ -118,7 +118,7 @@ var advice = map[string]Advice{
 	"daily_limit":       {"The day's HubSpot calls are spent", "Events wait until midnight in the account's time zone, unless settings.budget.daily_calls can be raised."},
 	"account_migrating": {"HubSpot is moving the account", "It takes no calls meanwhile." + onlyWaits},
 	"out_of_time":       {"The worker ran out of time", "The next pass takes it up." + onlyWaits},
-	"contact_busy":      {"Another event of this person was running", "They run one at a time." + onlyWaits},
+	"contact_busy":      {"Another event or write for this person was under way", "They run one at a time." + onlyWaits},
 	"flow_paused":       {"Its brand or flow is paused", "Resume it. An event that has ended meanwhile, because another of its flows failed, then needs a replay."},
 	"address_changed":   {"The person's address changed meanwhile", "It runs again under the new one." + onlyWaits},
 
