@@ -155,14 +155,18 @@ func TestManyEventsWithOneValueWaitOnlyOnce(t *testing.T) {
 		runMatching(t, func(t *testing.T, w *world) {
 			w.known(known...)
 			w.Pause()
-			var last string
+			var ids []string
 			for i := range 30 {
-				last = w.emit("customers", fmt.Sprint(i), `{"domain":"mail.example"}`)
+				ids = append(ids, w.emit("customers", fmt.Sprint(i), `{"domain":"mail.example"}`))
 			}
 			w.Wait(time.Second)
 			w.Resume()
 			assert.Less(t, w.Drain(), 30*time.Second)
-			assert.Equal(t, "quarantined match_taken", w.Ending(last))
+			endings := map[string]int{}
+			for _, id := range ids {
+				endings[w.Ending(id)]++
+			}
+			assert.Equal(t, map[string]int{"success": 1, "quarantined match_taken": 29}, endings)
 			assert.Equal(t, 1, w.HubSpot.Count("companies"))
 			assert.LessOrEqual(t, w.HubSpot.Calls().Total, 12)
 		})
