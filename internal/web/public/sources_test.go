@@ -102,8 +102,8 @@ func TestAConnectorInErrorStoresWebhooksAndRefusesBatches(t *testing.T) {
 	options := withSources
 	options.Config, _, _ = strings.Cut(options.Config, "  - {name: b,") // leaves one flow, and so one breaker
 	devtest.Run(t, options, func(t *testing.T, w *devtest.World) {
-		send := func(id int) {
-			deliver(w, config.Shopify, newSecret, fmt.Sprint(id), "orders/create", fmt.Sprintf(`{"id": %d, "name": "kept"}`, id)).Expect(http.StatusOK)
+		send := func(id int) string {
+			return deliver(w, config.Shopify, newSecret, fmt.Sprint(id), "orders/create", fmt.Sprintf(`{"id": %d, "name": "kept"}`, id)).Expect(http.StatusOK).Field("event_id")
 		}
 		w.HubSpot.Inject(sandbox.Fault{Path: "/deals", Status: http.StatusForbidden})
 		for id := range 3 {
@@ -111,9 +111,12 @@ func TestAConnectorInErrorStoresWebhooksAndRefusesBatches(t *testing.T) {
 			w.Drain()
 		}
 		w.Do(http.MethodPost, "/api/v1/events/batch", `{"events": []}`, w.Key()).Expect(http.StatusLocked)
-		send(7)
+		stored := send(7)
+		w.Drain()
+		assert.Equal(t, "parked flow_breaker_open", w.Ending(stored))
 		w.HubSpot.ClearFaults()
 		w.Resume()
+		w.Admin(http.MethodPost, "/sync-events/"+w.Rows(stored)[0].ID+"/replay", "").Expect(http.StatusAccepted)
 		w.Drain()
 		assert.Equal(t, "kept", dealName(w, "7"))
 	})
