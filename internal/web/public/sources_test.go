@@ -116,7 +116,7 @@ func TestAConnectorInErrorStoresWebhooksAndRefusesBatches(t *testing.T) {
 		assert.Equal(t, "parked flow_breaker_open", w.Ending(stored))
 		w.HubSpot.ClearFaults()
 		w.Resume()
-		w.Admin(http.MethodPost, "/sync-events/"+w.Rows(stored)[0].ID+"/replay", "").Expect(http.StatusAccepted)
+		w.Admin(http.MethodPost, "/sync-events/"+w.Rows(stored)[0].ID+"/replay", "").Expect(http.StatusOK)
 		w.Drain()
 		assert.Equal(t, "kept", dealName(w, "7"))
 	})
