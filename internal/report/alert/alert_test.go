@@ -251,6 +251,19 @@ func TestEachCauseHasItsCode(t *testing.T) {
 	}
 }
 
+func TestShortRetriesThatAddUpInOneRecordsLineOpenAnAlert(t *testing.T) {
+	options := devtest.Options{Config: "settings: {retry: {backoff_base_seconds: 20}}" + orders + toSlack}
+	run(t, options, func(t *testing.T, w *devtest.World, s *slack) {
+		for i := range 10 {
+			name := fmt.Sprintf("revision-%d", i)
+			w.HubSpot.Inject(sandbox.Fault{BodyContains: name, Status: http.StatusBadGateway, Count: 1})
+			w.Emit("order.saved", "order-1", `{"name":"`+name+`"}`)
+		}
+		w.Wait(2*time.Minute + 5*time.Second)
+		assert.Equal(t, []string{"opened failures"}, s.heard())
+	})
+}
+
 func TestACauseThatComesAndGoesDoesNotFlap(t *testing.T) {
 	run(t, oneBrand(), func(t *testing.T, w *devtest.World, s *slack) {
 		w.HubSpot.Inject(sandbox.Fault{Path: "batch/create", Status: http.StatusBadRequest})
