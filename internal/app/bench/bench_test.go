@@ -20,7 +20,7 @@ type result struct {
 	work, target, measured, holds string
 }
 
-// noise is how far a measurement in real time moves from run to run. Those under fake time do not move.
+// noise is how far a measurement in real time moves from run to run. Those under fake time hardly move.
 const noise = 0.2
 
 var results []result
