@@ -260,8 +260,23 @@ func TestShortRetriesThatAddUpInOneRecordsLineOpenAnAlert(t *testing.T) {
 			w.Emit("order.saved", "order-1", `{"name":"`+name+`"}`)
 		}
 		w.Wait(2*time.Minute + 5*time.Second)
-		assert.Equal(t, []string{"opened failures"}, s.heard())
+		assert.Equal(t, []string{"opened backlog_late"}, s.heard())
 	})
+}
+
+func TestAnOutageThatBeginsInABacklogAddsOneAlert(t *testing.T) {
+	for offset := time.Duration(0); offset < time.Minute; offset += 20 * time.Second {
+		run(t, oneBrand(), func(t *testing.T, w *devtest.World, s *slack) {
+			w.HubSpot.Inject(sandbox.Fault{Status: http.StatusTooManyRequests, RetryAfter: "10"})
+			w.Subscribe("brand00", "news", devtest.Email(1))
+			w.Wait(3*time.Minute + offset)
+			w.HubSpot.ClearFaults()
+			w.HubSpot.SetDown(true)
+			w.Wait(3 * time.Minute)
+			opened := slicex.Filter(s.heard(), func(m string) bool { return strings.HasPrefix(m, "opened") })
+			assert.Equal(t, []string{"opened backlog_late", "opened hubspot_unreachable"}, opened, "at %v", offset)
+		})
+	}
 }
 
 func TestACauseThatComesAndGoesDoesNotFlap(t *testing.T) {

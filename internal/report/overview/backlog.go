@@ -93,7 +93,7 @@ func (f *Facts) isRunnable(e store.DueEntry) bool {
 func (f *Facts) isLate(e store.DueEntry) bool {
 	waitedSince := func(t time.Time) time.Duration { return f.Now.Sub(timex.Later(t, f.Connector.RunsSince(e.Lane.Flow))) }
 	switch {
-	case !f.isRunnable(e), e.ErrorCode != "", waitedSince(e.StartedAt) <= lateAfter:
+	case !f.isRunnable(e), f.failureExplainsWait(e), waitedSince(e.StartedAt) <= lateAfter:
 		return false
 	case e.Lane.Rank == event.Bulk:
 		// Under a limit the other brands' endings are not known.
@@ -103,6 +103,16 @@ func (f *Facts) isLate(e store.DueEntry) bool {
 	default:
 		return true
 	}
+}
+
+// failureExplainsWait reports whether an event has failed, and so is not late. One that was late before it failed stays late until
+// the failure is worth an alert. Otherwise a line of events that each fail briefly could hold up a record for any time unnoticed.
+func (f *Facts) failureExplainsWait(e store.DueEntry) bool {
+	if e.ErrorCode == "" {
+		return false
+	}
+	waitedBefore := e.FailingSince.Sub(timex.Later(e.StartedAt, f.Connector.RunsSince(e.Lane.Flow)))
+	return waitedBefore <= lateAfter || !f.Now.Before(f.alertFrom(e.FailingSince))
 }
 
 // count counts some of the waiting events.

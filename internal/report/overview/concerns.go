@@ -106,8 +106,8 @@ func (f *Facts) paceConcerns() (concerns []Concern) {
 
 func (f *Facts) retryConcerns() (concerns []Concern) {
 	for code, events := range groupBy(f.retrying(), func(e store.DueEntry) string { return e.ErrorCode }) {
-		since := slices.MinFunc(slicex.Map(events, f.troubledSince), time.Time.Compare)
-		c := Concern{Kind: KindRetries, ErrorCode: code, Alert: alertCodeOf(code, AlertFailures), alertFrom: f.alertFrom(since)}.about(slicex.Map(events, flowOf))
+		first := slices.MinFunc(events, func(a, b store.DueEntry) int { return a.FailingSince.Compare(b.FailingSince) })
+		c := Concern{Kind: KindRetries, ErrorCode: code, Alert: alertCodeOf(code, AlertFailures), alertFrom: f.alertFrom(first.FailingSince)}.about(slicex.Map(events, flowOf))
 		if c.followsOutage = hubspot.IsOutage(code); c.followsOutage {
 			// One failed call is no outage. A real one is noted just after its first failure, and its alert must come first.
 			c.Alert, c.alertFrom = AlertFailures, c.alertFrom.Add(time.Second)
@@ -118,17 +118,6 @@ func (f *Facts) retryConcerns() (concerns []Concern) {
 		concerns = append(concerns, c)
 	}
 	return concerns
-}
-
-// troubledSince is when a retrying event first failed, or when its wait began if it was late by then. Otherwise
-// a line of events that each fail briefly could hold up a record for any time without an alert.
-func (f *Facts) troubledSince(e store.DueEntry) time.Time {
-	waitsSince := timex.Later(e.StartedAt, f.Connector.RunsSince(e.Lane.Flow))
-	mayBeSlow := e.Lane.Rank == event.Bulk || e.Lane.Kind == event.KindPerson
-	if !mayBeSlow && e.FailingSince.Sub(waitsSince) > lateAfter {
-		return waitsSince
-	}
-	return e.FailingSince
 }
 
 func (f *Facts) pollConcerns() []Concern {
