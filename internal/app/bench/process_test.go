@@ -122,27 +122,19 @@ func megabytesOf(process *os.Process) int {
 	return kilobytes >> 10
 }
 
-// startUp is how long a process takes to give back the memory in which it read the table's journal, which is no worker's.
-const startUp = 10 * time.Second
-
-// peaks are a process's most memory during its start-up, and after it.
-type peaks struct{ starting, working int }
-
 // drain piles up n sign-ups, and has a fresh process sync them. It returns that
-// process's CPU time for each, and its memory.
-func (l *laptop) drain(n int) (each time.Duration, megabytes peaks) {
+// process's CPU time for each, and its peak memory.
+func (l *laptop) drain(n int) (each time.Duration, megabytes int) {
 	l.setStatus("paused")
 	l.accept(n)
 	l.stop()
 	l.start()
 	l.setStatus("active")
-	for began := time.Now(); len(l.account.Members(1016)) < int(l.people.Load()); time.Sleep(50 * time.Millisecond) {
-		if now := megabytesOf(l.process.Process); time.Since(began) < startUp {
-			megabytes.starting = max(megabytes.starting, now)
-		} else {
-			megabytes.working = max(megabytes.working, now)
-		}
+	for len(l.account.Members(1016)) < int(l.people.Load()) {
+		megabytes = max(megabytes, megabytesOf(l.process.Process))
+		time.Sleep(50 * time.Millisecond)
 	}
+	require.NotZero(l, megabytes, "memory is read from Linux's /proc")
 	time.Sleep(2 * time.Second) // for the last pass to settle
 	l.stop()
 	each = l.cpuTime() / time.Duration(n)
@@ -161,11 +153,9 @@ func TestTenTimes(t *testing.T) {
 	tenfold, megabytes := large.drain(50_000)
 	afterMuch, _ := large.drain(5000)
 	large.stop()
-	require.NotZero(t, megabytes.working, "memory is read from Linux's /proc, once the start-up is over")
 
 	backlog, history := float64(tenfold)/float64(base), float64(afterMuch)/float64(afterSome)
 	reportTimed(t, "Ten times the backlog (50,000 against 5,000), or the history", "Time for each within 1.3 times; a worker under 128 MB",
-		max(backlog/1.3, history/1.3, float64(megabytes.working)/128),
-		"%.2f times (%d µs of CPU against %d); history %.2f times; %d MB for all workers and the table together, and %d MB while starting",
-		backlog, tenfold.Microseconds(), base.Microseconds(), history, megabytes.working, megabytes.starting)
+		max(backlog/1.3, history/1.3, float64(megabytes)/128),
+		"%.2f times (%d µs of CPU against %d); history %.2f times; %d MB for all workers together", backlog, tenfold.Microseconds(), base.Microseconds(), history, megabytes)
 }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -87,7 +88,14 @@ func (f *file) restore(tx *bbolt.Tx) error {
 	if err := errors.Join(main.Put([]byte(formatKey), []byte(ours)), createJournal(tx)); err != nil {
 		return err
 	}
-	return journalOf(tx).replay(f.remember)
+	// Most of the journal is in place already. Keeping that too would fill the memory, and the next commit would write it all again.
+	return journalOf(tx).replay(func(key string, value []byte) {
+		if bytes.Equal(main.Get([]byte(key)), value) {
+			f.forget(key)
+		} else {
+			f.remember(key, value)
+		}
+	})
 }
 
 func (f *file) view(read func(reader) error) error {
@@ -164,8 +172,9 @@ func (f *file) remember(key string, value []byte) {
 }
 
 func (f *file) forget(key string) {
-	old, _ := f.recent.Delete(key)
-	f.recentBytes -= len(key) + len(old)
+	if old, found := f.recent.Delete(key); found {
+		f.recentBytes -= len(key) + len(old)
+	}
 }
 
 // bucket is a bbolt bucket as a reader.

@@ -91,6 +91,20 @@ func TestTheJournalStaysSmallUnderLoadAndEmptiesAfterIt(t *testing.T) {
 	assert.Less(t, journalBytes(t, f), 100)
 }
 
+func TestARestartKeepsInMemoryOnlyWhatIsNotInPlace(t *testing.T) {
+	dir := t.TempDir()
+	f := openUnsynced(t, dir)
+	for i := range 10 {
+		require.NoError(t, f.commit(func(w writer) { w.set(fmt.Sprint(i), present) }))
+	}
+	require.NoError(t, f.bolt.Close())
+
+	f = openUnsynced(t, dir)
+	assert.Equal(t, []string{"9"}, f.recent.Keys())
+	assert.Equal(t, len("9")+len(present), f.recentBytes)
+	assert.Greater(t, journalBytes(t, f), f.recentBytes)
+}
+
 func TestAFileOfFormat1Opens(t *testing.T) {
 	dir := t.TempDir()
 	old, err := bbolt.Open(filepath.Join(dir, "spokesync.db"), 0o600, nil)
