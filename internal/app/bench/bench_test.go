@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-var wholeDay = flag.Bool("day", false, "play the day of ten sign-ups a second, which needs about 17 GB and 45 minutes")
+var wholeDay = flag.Bool("day", false, "play the day of ten sign-ups a second and a round of the comparison, which need 17 GB and over an hour")
 
 type result struct {
 	work, target, measured, holds string
