@@ -264,6 +264,17 @@ func TestShortRetriesThatAddUpInOneRecordsLineOpenAnAlert(t *testing.T) {
 	})
 }
 
+func TestEventsThatWaitedBehindAFailureAndFailAlikeAreOneAlert(t *testing.T) {
+	run(t, devtest.Options{Config: orders + toSlack}, func(t *testing.T, w *devtest.World, s *slack) {
+		w.HubSpot.Inject(sandbox.Fault{BodyContains: "unlucky", Status: http.StatusLocked})
+		for i := range 2 {
+			w.Emit("order.saved", "order-1", fmt.Sprintf(`{"name":"unlucky %d"}`, i))
+		}
+		w.Wait(12 * time.Minute)
+		assert.Equal(t, []string{"opened failures"}, s.heard())
+	})
+}
+
 func TestAnOutageThatBeginsInABacklogAddsOneAlert(t *testing.T) {
 	for offset := time.Duration(0); offset < time.Minute; offset += 20 * time.Second {
 		run(t, oneBrand(), func(t *testing.T, w *devtest.World, s *slack) {

@@ -106,13 +106,15 @@ func (f *Facts) isLate(e store.DueEntry) bool {
 }
 
 // failureExplainsWait reports whether an event has failed, and so is not late. One that was late before it failed stays late until
-// the failure is worth an alert. Otherwise a line of events that each fail briefly could hold up a record for any time unnoticed.
+// the failure is worth an alert, or is among the open ones. Otherwise a line of events that each fail briefly could hold up
+// a record for any time unnoticed.
 func (f *Facts) failureExplainsWait(e store.DueEntry) bool {
 	if e.ErrorCode == "" {
 		return false
 	}
 	waitedBefore := e.FailingSince.Sub(timex.Later(e.StartedAt, f.Connector.RunsSince(e.Lane.Flow)))
-	return waitedBefore <= lateAfter || !f.Now.Before(f.alertFrom(e.FailingSince))
+	isKnown := slices.ContainsFunc(f.Failures, func(c store.FailureCount) bool { return c.ErrorCode == e.ErrorCode })
+	return waitedBefore <= lateAfter || isKnown || !f.Now.Before(f.alertFrom(e.FailingSince))
 }
 
 // count counts some of the waiting events.
