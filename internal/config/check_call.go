@@ -12,7 +12,7 @@ import (
 // maxTimeoutSeconds lets a call end within its worker's minute.
 const maxTimeoutSeconds = 30
 
-const hubSpotTokenFault = "is the HubSpot token, which is for HubSpot alone: name a secret of the endpoint's own" //nolint:gosec // a message
+const hubSpotTokenFault = "is the HubSpot token, which is for HubSpot alone: name a secret of the endpoint's own"
 
 var (
 	methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}

@@ -52,7 +52,7 @@ func secretFault(name string) string {
 
 // clientSecretPrefix begins the name of every secret that webhooks are signed with. Of a
 // connector's secrets, the ingest function, which faces the internet, may read only these.
-const clientSecretPrefix = "HUBSPOT_CLIENT_SECRET" //nolint:gosec // a name
+const clientSecretPrefix = "HUBSPOT_CLIENT_SECRET"
 
 func clientSecretFault(name string) string {
 	if fault := secretFault(name); fault != "" || strings.HasPrefix(name, clientSecretPrefix) {

@@ -44,7 +44,7 @@ const removed = "removed"
 func (p *pass) checkNotification(ctx context.Context, j *job) error {
 	n, err := webhook.Read(j.envelope.Data)
 	if err != nil {
-		return nil //nolint:nilerr // an unreadable notification cannot be recognised, so it runs
+		return nil // an unreadable notification cannot be recognised, so it runs
 	}
 	expected, crossed, err := p.matchEcho(ctx, j, &n)
 	if err != nil {

@@ -126,7 +126,7 @@ func (e *Event) readFile(dir string) (err error) {
 
 // readText reads a file as UTF-8. Windows' editors and shells save UTF-16, or add a byte order mark.
 func readText(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // the user names their own files
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

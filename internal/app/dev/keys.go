@@ -23,7 +23,7 @@ type keys struct {
 func loadKeys(dir string) (keys, error) {
 	path := filepath.Join(dir, "keys.json")
 	var k keys
-	data, err := os.ReadFile(path) //nolint:gosec // the user names the data folder
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		k = keys{Format: 1, AdminToken: ids.Random("dev_"), Hash: ids.Random("") + ids.Random(""), Signing: ids.Random("") + ids.Random("")}
 		return k, saveKeys(path, k)

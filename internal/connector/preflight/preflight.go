@@ -16,7 +16,7 @@ import (
 )
 
 // tokenPath is where faults of the token and its scopes are reported.
-const tokenPath = "hubspot.token_secret" //nolint:gosec // a path in the config
+const tokenPath = "hubspot.token_secret"
 
 // Checker checks configs before they are published.
 type Checker struct {

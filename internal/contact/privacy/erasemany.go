@@ -60,7 +60,7 @@ func (s *Service) EraseAddresses(ctx context.Context, actor string, conn *connec
 func (s *Service) eraseAddress(ctx context.Context, actor string, book contact.Book, typed string, options EraseOptions) (AddressErased, error) {
 	email, err := subscription.ParseAddress(typed)
 	if err != nil {
-		return AddressErased{Email: typed, Status: "invalid"}, nil //nolint:nilerr // it is reported, and the others go on
+		return AddressErased{Email: typed, Status: "invalid"}, nil // it is reported, and the others go on
 	}
 	erased, err := s.Erase(ctx, actor, book.Connector, Who{Email: email}, options)
 	switch {

@@ -66,7 +66,7 @@ func (w purger) redact(ctx context.Context, t tenure, eventID string) (bool, err
 	payload, err := own.redacted(e)
 	inRow := func(row *event.Row) bool { return t.isIn(row.ExternalID) || t.isIn(row.ErrorDetail) }
 	if err != nil || own.areIn(payload) || own.areIn(e.Progress) || slices.ContainsFunc(rows, inRow) {
-		return false, nil //nolint:nilerr // a payload that cannot be read is emptied whole
+		return false, nil // a payload that cannot be read is emptied whole
 	}
 	if !own.areIn(e.Payload) {
 		return true, nil // an earlier purge has been here

@@ -58,7 +58,7 @@ var (
 func New(opts Options) *Sandbox {
 	s := &Sandbox{
 		opts:   opts.withDefaults(),
-		random: rand.New(rand.NewPCG(opts.Seed, 0)), //nolint:gosec // results must repeat for a seed
+		random: rand.New(rand.NewPCG(opts.Seed, 0)), // results must repeat for a seed
 		index:  newIndex(),
 	}
 	s.lock()

@@ -36,7 +36,7 @@ func Handler(handler http.Handler) func(context.Context, events.APIGatewayV2HTTP
 			w := &recorder{header: http.Header{}}
 			// The error is left out, since it would quote the request.
 			http.Error(w, "The request's body is not correctly encoded.", http.StatusBadRequest)
-			return w.response(event.RequestContext.HTTP.Method), nil //nolint:nilerr // it is the caller's fault, and not the function's
+			return w.response(event.RequestContext.HTTP.Method), nil // it is the caller's fault, and not the function's
 		}
 		return Serve(ctx, handler, request(event), body), nil
 	}

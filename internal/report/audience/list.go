@@ -149,7 +149,7 @@ func (l lister) find(ctx context.Context, typed string) (answer, error) {
 	none := answer{why: "has no sign-up or opt-out that matches"}
 	email, err := subscription.ParseAddress(typed)
 	if err != nil {
-		return answer{why: err.Error()}, nil //nolint:nilerr // a bad address is reported, and the others go on
+		return answer{why: err.Error()}, nil // a bad address is reported, and the others go on
 	}
 	keys, err := l.book.KeysAt(ctx, email)
 	if err != nil || len(keys) == 0 {

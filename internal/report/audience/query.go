@@ -61,7 +61,7 @@ func (s *Standing) add(h census.Headcount) {
 }
 
 // AudienceItem is the growth of one day, brand, product, source, form or campaign.
-type AudienceItem struct { //nolint:revive // the name is also its schema's in OpenAPI
+type AudienceItem struct { // the name is also its schema's in OpenAPI
 	Key string `json:"key"`
 	Growth
 	Now *Standing `json:"now,omitempty" doc:"For a brand or a product"`

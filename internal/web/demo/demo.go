@@ -25,7 +25,7 @@ var (
 	//go:embed demo.html
 	markup    string
 	templates = sync.OnceValue(func() *template.Template {
-		stylesheet := func() template.CSS { return template.CSS(view.Stylesheet) } //nolint:gosec // our own file
+		stylesheet := func() template.CSS { return template.CSS(view.Stylesheet) }
 		return template.Must(template.New("").Funcs(template.FuncMap{"stylesheet": stylesheet}).Parse(markup))
 	})
 )

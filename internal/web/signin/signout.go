@@ -20,7 +20,7 @@ func (p *Provider) SignOutURL(ctx context.Context, returnTo string) (string, err
 	_ = provider.Claims(&endpoints) // one that cannot be read is none
 	target, err := url.Parse(endpoints.EndSession)
 	if err != nil || target.Host == "" {
-		return "", nil //nolint:nilerr // likewise
+		return "", nil
 	}
 	query := target.Query()
 	query.Set("client_id", p.ClientID)

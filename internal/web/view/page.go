@@ -58,12 +58,12 @@ func (p Page) Title() string {
 
 // Colors declares a palette for the stylesheet.
 func Colors(p look.Palette) template.CSS {
-	return template.CSS(fmt.Sprintf("--accent:%s;--on-accent:%s;--strong:%s;--tint:%s", p.Accent, p.OnAccent, p.Strong, p.Tint)) //nolint:gosec // computed, never typed
+	return template.CSS(fmt.Sprintf("--accent:%s;--on-accent:%s;--strong:%s;--tint:%s", p.Accent, p.OnAccent, p.Strong, p.Tint)) // computed, never typed
 }
 
 // Style is the whole of the page's CSS.
 func (p Page) Style() template.CSS {
-	return ":root{" + Colors(p.Palette) + "}\n" + template.CSS(Stylesheet) //nolint:gosec // our own file
+	return ":root{" + Colors(p.Palette) + "}\n" + template.CSS(Stylesheet)
 }
 
 // policy is the page's Content-Security-Policy. Only a form may run a script, and a site may frame
@@ -91,7 +91,7 @@ func (p Page) execute(name string) (template.HTML, error) {
 	if err := templates().ExecuteTemplate(&html, name, p); err != nil {
 		return "", fmt.Errorf("draw a page: %w", err)
 	}
-	return template.HTML(html.String()), nil //nolint:gosec // the template has escaped it
+	return template.HTML(html.String()), nil // the template has escaped it
 }
 
 // Show answers with the page.
