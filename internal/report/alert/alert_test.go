@@ -275,7 +275,22 @@ func TestEventsThatWaitedBehindAFailureAndFailAlikeAreOneAlert(t *testing.T) {
 	})
 }
 
-func TestAnOutageThatBeginsInABacklogAddsOneAlert(t *testing.T) {
+func TestAnEventThatFailsBeforeItIsLateIsOneAlert(t *testing.T) {
+	for offset := time.Duration(0); offset < time.Minute; offset += 20 * time.Second {
+		run(t, devtest.Options{Config: orders + toSlack}, func(t *testing.T, w *devtest.World, s *slack) {
+			w.Wait(offset)
+			w.HubSpot.Inject(sandbox.Fault{BodyContains: "unlucky", Status: http.StatusTooManyRequests, RetryAfter: "10"})
+			w.Emit("order.saved", "order-1", `{"name":"unlucky"}`)
+			w.Wait(25 * time.Second)
+			w.HubSpot.ClearFaults()
+			w.HubSpot.Inject(sandbox.Fault{BodyContains: "unlucky", Status: http.StatusLocked})
+			w.Wait(3 * time.Minute)
+			assert.Equal(t, []string{"opened failures"}, s.heard(), "at %v", offset)
+		})
+	}
+}
+
+func TestAnOutageThatBeginsInABacklogTakesOverItsAlert(t *testing.T) {
 	for offset := time.Duration(0); offset < time.Minute; offset += 20 * time.Second {
 		run(t, oneBrand(), func(t *testing.T, w *devtest.World, s *slack) {
 			w.HubSpot.Inject(sandbox.Fault{Status: http.StatusTooManyRequests, RetryAfter: "10"})
@@ -283,9 +298,8 @@ func TestAnOutageThatBeginsInABacklogAddsOneAlert(t *testing.T) {
 			w.Wait(3*time.Minute + offset)
 			w.HubSpot.ClearFaults()
 			w.HubSpot.SetDown(true)
-			w.Wait(3 * time.Minute)
-			opened := slicex.Filter(s.heard(), func(m string) bool { return strings.HasPrefix(m, "opened") })
-			assert.Equal(t, []string{"opened backlog_late", "opened hubspot_unreachable"}, opened, "at %v", offset)
+			w.Wait(6 * time.Minute)
+			assert.Equal(t, []string{"opened backlog_late", "opened hubspot_unreachable", "resolved backlog_late"}, s.heard(), "at %v", offset)
 		})
 	}
 }
