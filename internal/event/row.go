@@ -78,9 +78,19 @@ type Row struct {
 	Erased bool `json:"erased,omitempty"`
 	// Replay is set once the event has been run again.
 	Replay *Replay `json:"replay,omitempty"`
+	// Replaced is set if the row was written over one that a crashed attempt left, and that the totals already hold.
+	Replaced *ReplacedRow `json:"replaced,omitempty"`
 	// Unarchived is set on the first of an ending's new rows if their event has yet to be
 	// archived. Saving that row also lists the event for the reconciler to archive.
 	Unarchived bool `json:"-"`
+}
+
+// ReplacedRow is as much of a row as it takes to subtract it from the totals.
+type ReplacedRow struct {
+	CreatedAt time.Time `json:"created_at"`
+	Status    Status    `json:"status"`
+	Entity    string    `json:"entity,omitempty"`
+	Flows     []string  `json:"flows,omitempty"`
 }
 
 // Attempt is one try at an event.

@@ -66,6 +66,9 @@ func (s *Store) ChangeRows(ctx context.Context, edits ...RowEdit) (all Change, c
 			if edit.stored.Counted {
 				closed = append(closed, edit.stored)
 			}
+			if err := s.noteReplaced(ctx, row, edit.stored); err != nil {
+				return Change{}, 0, err
+			}
 		}
 		if row.Counted {
 			opened = append(opened, row)

@@ -89,3 +89,25 @@ func PutTallyMark(m *TallyMark) Change { return tallyMarks.Put(m) }
 func (s *Store) TallyMark(ctx context.Context, connector string) (*TallyMark, error) {
 	return tallyMarks.getOr(ctx, s, tallyMarkKey(connector), &TallyMark{Connector: connector})
 }
+
+// isPast reports whether the counting has come past a row.
+func (m *TallyMark) isPast(row *event.Row) bool {
+	return row.CreatedAt.Before(m.Closed) || RowPosition(row) <= m.Cursor
+}
+
+// noteReplaced prepares a row that is to be written over the stored one. At a later time it will be
+// counted afresh, so it must say what the buckets already hold under its id.
+func (s *Store) noteReplaced(ctx context.Context, row, stored *event.Row) error {
+	if row.CreatedAt.Equal(stored.CreatedAt) {
+		return nil
+	}
+	mark, err := s.TallyMark(ctx, row.Connector)
+	if err != nil {
+		return err
+	}
+	row.Replaced = stored.Replaced
+	if mark.isPast(stored) {
+		row.Replaced = &event.ReplacedRow{CreatedAt: stored.CreatedAt, Status: stored.Status, Entity: stored.Entity, Flows: stored.Flows}
+	}
+	return nil
+}

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// closeAfter is how long a minute stays open. By then its rows have reached the index, and the
+	// closeAfter is how long a minute stays open. By then its rows have reached the index, and most
 	// rows of a pass that died have been replaced by its retry's. --speed does not shorten it,
 	// since it speeds up neither.
 	closeAfter = 5 * time.Minute
@@ -25,8 +25,8 @@ const (
 	rowsAtOnce = 1000
 	// maxBuckets is where a step stops taking rows, so that its transaction stays within the
 	// table's limit. It leaves room for the mark (1 write), one more row (6: three widths, for when
-	// it was written and when it was accepted) and an hour's calls (62: 60 minutes, the hour and
-	// the day).
+	// it was written, and for when it was accepted or the row it replaced was written) and an hour's
+	// calls (62: 60 minutes, the hour and the day).
 	maxBuckets = platform.MaxTransactionWrites - 1 - 6 - 62
 	// stepTime is the least time before the deadline in which a step is begun.
 	stepTime = 10 * time.Second
@@ -107,7 +107,7 @@ func advanceMark(mark *store.TallyMark, row *event.Row) {
 	if mark.LastRow == nil {
 		mark.LastRow = map[string]time.Time{}
 	}
-	for flow := range ofRow(row).Flows {
+	for flow := range ofRow(row, 1).Flows {
 		mark.LastRow[flow] = row.CreatedAt
 	}
 }
@@ -133,9 +133,13 @@ func (s bucketSet) bucket(width time.Duration, at time.Time) *store.Bucket {
 }
 
 func (s bucketSet) addRow(row *event.Row) {
-	s.add(row.CreatedAt, ofRow(row))
-	if isFirstRow(row) {
+	s.add(row.CreatedAt, ofRow(row, 1))
+	if countsAsAccepted(row) {
 		s.add(row.AcceptedAt, store.Tally{Accepted: 1})
+	}
+	if old := row.Replaced; old != nil {
+		replaced := &event.Row{ID: row.ID, Direction: row.Direction, Status: old.Status, Entity: old.Entity, Flows: old.Flows}
+		s.add(old.CreatedAt, ofRow(replaced, -1))
 	}
 }
 

@@ -67,21 +67,23 @@ func (c Counter) addLive(ctx context.Context, connectorID string, rows []*event.
 	}
 	live := &store.LiveTally{Minute: at.Truncate(time.Minute), Tally: store.Tally{Calls: int64(calls)}, AcceptedAgo: map[int]int64{}}
 	for _, row := range rows {
-		add(&live.Tally, ofRow(row))
-		if accepted, charted := roughly(row.AcceptedAt, at); charted && isFirstRow(row) {
+		add(&live.Tally, ofRow(row, 1))
+		if accepted, charted := roughly(row.AcceptedAt, at); charted && countsAsAccepted(row) {
 			live.AcceptedAgo[int(live.Minute.Sub(accepted).Minutes())]++
 		}
 	}
 	return c.Store.AddLive(ctx, connectorID, live)
 }
 
-// isFirstRow reports whether a row is its event's first. Counting only those counts each event
-// once, however many records and replays it has.
 func isFirstRow(row *event.Row) bool { return row.ID == event.RowID(row.EventID(), 1) }
 
-// ofRow is the tally of one row, which belongs to the time at which it was written.
-func ofRow(row *event.Row) store.Tally {
-	t := store.Tally{Rows: store.StatusCounts{row.Status: 1}, Flows: map[string]store.StatusCounts{}}
+// countsAsAccepted holds for one row of each event, however many records and replays it has: its first,
+// unless the row that this replaced has been counted for it.
+func countsAsAccepted(row *event.Row) bool { return isFirstRow(row) && row.Replaced == nil }
+
+// ofRow is the tally of one row, which belongs to the time at which it was written. n is 1, or -1 to subtract it.
+func ofRow(row *event.Row, n int64) store.Tally {
+	t := store.Tally{Rows: store.StatusCounts{row.Status: n}, Flows: map[string]store.StatusCounts{}}
 	for _, flow := range row.Flows {
 		if config.IsBrandFlow(flow) && row.IsMailOf(flow) && !row.Status.IsFailure() {
 			t.Mails = map[string]store.StatusCounts{flow: t.Rows}
@@ -89,11 +91,11 @@ func ofRow(row *event.Row) store.Tally {
 		}
 		t.Flows[flow] = t.Rows
 		if !isFirstRow(row) && config.IsBrandFlow(flow) {
-			t.Repeats = map[string]int64{flow: 1}
+			t.Repeats = map[string]int64{flow: n}
 		}
 	}
 	if row.Status == event.Success && row.Direction == event.Inbound && slices.ContainsFunc(row.Flows, config.IsBrandFlow) {
-		t.Synced = 1
+		t.Synced = n
 	}
 	return t
 }

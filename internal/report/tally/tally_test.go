@@ -271,3 +271,37 @@ func TestAPassShowsAtOnceAndTheSameOnceItsMinuteHasClosed(t *testing.T) {
 		assert.True(t, mark.Closed.After(began.Add(3*time.Minute)))
 	})
 }
+
+func TestARowThatACrashedAttemptLeftIsCountedOnlyAsWhatReplacesIt(t *testing.T) {
+	const soon, late = time.Minute, 20 * time.Minute
+	for _, waits := range [][]time.Duration{{soon}, {late}, {2 * day}, {late, soon}, {soon, late}, {late, late}} {
+		onLedger(t, func(l *ledger) {
+			l.write(1, time.Second, 0, "orders")
+			for i, wait := range waits {
+				time.Sleep(wait)
+				l.close()
+				row := &event.Row{
+					ID: l.rows[0].ID, Connector: l.conn.ID, Direction: event.Inbound, Flows: []string{"invoices"},
+					Status: event.Statuses[i], AcceptedAt: l.rows[0].AcceptedAt, CreatedAt: event.Stamp(time.Now()),
+				}
+				_, err := l.Store.SaveRows(l.Context(), store.NewRow(row))
+				require.NoError(l, err)
+				l.rows[0] = row
+			}
+			time.Sleep(late)
+			l.close()
+
+			l.check(time.Time{}, time.Time{})
+			l.check(time.Time{}, l.rows[0].CreatedAt.Truncate(time.Minute))
+			points, err := l.Series(l.Context(), l.conn.ID, l.conn.CreatedAt, time.Now(), time.Hour)
+			require.NoError(l, err)
+			assert.EqualValues(l, 1, points[0].Accepted, "after %v", waits)
+			flows, err := l.Flows(l.Context(), l.conn.ID)
+			require.NoError(l, err)
+			for _, flow := range flows {
+				want := map[string]int64{"orders": 0, "invoices": 1}[flow.Name]
+				assert.Equal(l, want, total(flow.Day)+total(flow.WeekBefore), "%s after %v", flow.Name, waits)
+			}
+		})
+	}
+}
