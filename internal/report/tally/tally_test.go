@@ -96,6 +96,30 @@ func (l *ledger) close() {
 	both.Wait()
 }
 
+// closePartOfAMinute runs a reconciler that has time to read the mark and to begin one step.
+func (l *ledger) closePartOfAMinute() *store.TallyMark {
+	var slow devtest.SlowTable
+	slow.SetLatency(time.Second)
+	ctx, cancel := context.WithTimeout(l.Context(), 11500*time.Millisecond)
+	defer cancel()
+	require.NoError(l, tally.Counter{Store: store.New(slow.Wrap(l.table), ids.Hasher("key"))}.Close(ctx, l.conn))
+	mark, err := l.Store.TallyMark(l.Context(), l.conn.ID)
+	require.NoError(l, err)
+	require.NotEmpty(l, mark.Cursor)
+	return mark
+}
+
+// writeOver replaces a row, as the attempt after a crash does.
+func (l *ledger) writeOver(i int, status event.Status, flow string) {
+	row := &event.Row{
+		ID: l.rows[i].ID, Connector: l.conn.ID, Direction: event.Inbound, Flows: []string{flow},
+		Status: status, AcceptedAt: l.rows[i].AcceptedAt, CreatedAt: event.Stamp(time.Now()),
+	}
+	_, err := l.Store.SaveRows(l.Context(), store.NewRow(row))
+	require.NoError(l, err)
+	l.rows[i] = row
+}
+
 func (l *ledger) check(since, until time.Time) {
 	want := store.StatusCounts{"partial_success": 0, "failed": 0, "quarantined": 0, "parked": 0, "success": 0, "skipped": 0}
 	for _, row := range l.rows {
@@ -198,16 +222,7 @@ func TestABrandsSummaryIsExactWhileAMinuteIsPartlyCounted(t *testing.T) {
 		l.write(5, 2*time.Minute, 0, "subscriptions.kitchen")
 		l.write(60, time.Minute, 7*day, "subscriptions.garden") // more buckets than one step takes
 		l.write(5, 20*time.Minute, 0, "subscriptions.garden")
-
-		// This reconciler has time to read the mark and to begin one step.
-		var slow devtest.SlowTable
-		slow.SetLatency(time.Second)
-		ctx, cancel := context.WithTimeout(l.Context(), 11500*time.Millisecond)
-		defer cancel()
-		require.NoError(l, tally.Counter{Store: store.New(slow.Wrap(l.table), ids.Hasher("key"))}.Close(ctx, l.conn))
-		mark, err := l.Store.TallyMark(l.Context(), l.conn.ID)
-		require.NoError(l, err)
-		require.NotEmpty(l, mark.Cursor)
+		mark := l.closePartOfAMinute()
 
 		for _, until := range []time.Time{{}, mark.Closed.Add(time.Second), mark.Closed.Add(61 * time.Second)} {
 			l.check(time.Time{}, until)
@@ -280,13 +295,7 @@ func TestARowThatACrashedAttemptLeftIsCountedOnlyAsWhatReplacesIt(t *testing.T) 
 			for i, wait := range waits {
 				time.Sleep(wait)
 				l.close()
-				row := &event.Row{
-					ID: l.rows[0].ID, Connector: l.conn.ID, Direction: event.Inbound, Flows: []string{"invoices"},
-					Status: event.Statuses[i], AcceptedAt: l.rows[0].AcceptedAt, CreatedAt: event.Stamp(time.Now()),
-				}
-				_, err := l.Store.SaveRows(l.Context(), store.NewRow(row))
-				require.NoError(l, err)
-				l.rows[0] = row
+				l.writeOver(0, event.Statuses[i], "invoices")
 			}
 			time.Sleep(late)
 			l.close()
@@ -304,4 +313,29 @@ func TestARowThatACrashedAttemptLeftIsCountedOnlyAsWhatReplacesIt(t *testing.T) 
 			}
 		})
 	}
+}
+
+func TestRowsThatAreWrittenOverWhileTheirMinuteIsPartlyCountedAreCountedOnce(t *testing.T) {
+	onLedger(t, func(l *ledger) {
+		l.write(60, time.Minute, 7*day, "subscriptions.garden") // more buckets than one step takes
+		time.Sleep(20 * time.Minute)
+		l.closePartOfAMinute()
+		for i := range l.rows {
+			l.writeOver(i, event.Success, "subscriptions.garden")
+		}
+		time.Sleep(20 * time.Minute)
+		l.close()
+
+		for _, l.Limit = range []config.BrandLimit{nil, {"garden"}} {
+			l.check(time.Time{}, time.Time{})
+			points, err := l.Series(l.Context(), l.conn.ID, time.Now().Add(-8*day), time.Now(), day)
+			require.NoError(l, err)
+			var accepted, synced int64
+			for _, p := range points {
+				accepted, synced = accepted+p.Accepted, synced+p.Synced
+			}
+			assert.EqualValues(l, 60, accepted)
+			assert.EqualValues(l, 60, synced)
+		}
+	})
 }
